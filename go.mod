@@ -1,0 +1,3 @@
+module github.com/waltide/waltide
+
+go 1.26.8
