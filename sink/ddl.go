@@ -1,0 +1,77 @@
+package sink
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/waltide/waltide/schema"
+)
+
+// A column's comment holds its ID, so that a half-made change of shape can be finished after a crash.
+const idComment = "waltide column %d"
+
+const metaColumns = "_cdc_version UInt128 CODEC(ZSTD(1)), _cdc_deleted UInt8, " +
+	"_cdc_op Enum8('SNAPSHOT' = 0, 'INSERT' = 1, 'UPDATE' = 2, 'DELETE' = 3, 'TRUNCATE' = 4, 'RELOAD' = 5), " +
+	"_cdc_committed_at DateTime64(6, 'UTC')"
+
+const metaNames = "_cdc_version, _cdc_deleted, _cdc_op, _cdc_committed_at"
+
+func definition(c schema.Column) string {
+	text := Quote(c.Name) + " " + c.Type.String()
+	if c.Fill != "" {
+		text += " DEFAULT " + c.Fill
+	}
+	return text + " COMMENT " + Literal(fmt.Sprintf(idComment, c.ID))
+}
+
+// month is the partition of a row. toYYYYMM wraps for distant times, so those share the first and last partitions.
+func month(time schema.Column) string {
+	value := Quote(time.Name)
+	if time.Type.Nullable {
+		value = "ifNull(" + value + ", toDate32('1900-01-01'))"
+	}
+	if time.Type.Kind == schema.Timestamp {
+		value = fmt.Sprintf("least(greatest(%s, toDateTime64('1900-01-01', 6, 'UTC')), toDateTime64('2299-12-31', 6, 'UTC'))", value)
+	}
+	return "toYYYYMM(" + value + ")"
+}
+
+// Owner is the comment on a mirror's tables. It keeps two pipelines from writing to one.
+func (s *Store) Owner() string { return "Written by the waltide pipeline " + s.Pipeline }
+
+// CreateVersions is the statement that makes a table of version rows under the given name.
+func (s *Store) CreateVersions(table *schema.Table, name string) string {
+	// Rollups find new versions, and look-ups find keys, without the help of the sort key.
+	indexes := []string{"INDEX _cdc_by_version _cdc_version TYPE minmax GRANULARITY 1"}
+	if !slices.Equal(table.SortKey, table.Key) {
+		indexes = append(indexes, "INDEX _cdc_by_key "+Quote(table.Columns[table.Key[0]].Name)+" TYPE minmax GRANULARITY 1")
+	}
+	partition := ""
+	if table.Time >= 0 {
+		partition = "\nPARTITION BY " + month(table.Columns[table.Time])
+	}
+	return fmt.Sprintf("CREATE TABLE %s (%s,\n%s,\n%s)\nENGINE = ReplacingMergeTree(_cdc_version, _cdc_deleted)%s\nORDER BY (%s)\n"+
+		"SETTINGS allow_nullable_key = 1, old_parts_lifetime = 30, %s\nCOMMENT %s",
+		Quote(name), list(table.Columns, definition), metaColumns, strings.Join(indexes, ", "), partition,
+		Names(table.Pick(table.SortKey)), Durable, Literal(s.Owner()))
+}
+
+// createLog makes the history or the journal. Neither is partitioned, so that one block lands whole or not at all.
+func (s *Store) createLog(table *schema.Table, name string) string {
+	return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s (%s,\n%s)\nENGINE = MergeTree ORDER BY _cdc_version\nSETTINGS old_parts_lifetime = 30, %s\nCOMMENT %s",
+		Quote(name), list(table.Columns, definition), metaColumns, Durable, Literal(s.Owner()))
+}
+
+// CreateView is the statement that makes the view of current rows. A row's tombstone lies in the row's own
+// partition, so FINAL need not merge across partitions.
+func (s *Store) CreateView(table *schema.Table, description string) string {
+	shown := list(table.Columns, func(c schema.Column) string {
+		if c.Required {
+			return "assumeNotNull(v." + Quote(c.Name) + ") AS " + Quote(c.Name)
+		}
+		return Quote(c.Name)
+	})
+	return fmt.Sprintf("CREATE OR REPLACE VIEW %s %s AS (SELECT %s FROM %s AS v FINAL\nSETTINGS do_not_merge_across_partitions_select_final = 1)\nCOMMENT %s",
+		Quote(table.Name), Definer, shown, s.Qualified(Versions(table)), Literal(strings.TrimSpace(s.Owner()+"\n"+description)))
+}

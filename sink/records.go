@@ -1,0 +1,141 @@
+package sink
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/ClickHouse/ch-go"
+	"github.com/ClickHouse/ch-go/proto"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"github.com/waltide/waltide/internal/config"
+	"github.com/waltide/waltide/internal/fault"
+)
+
+// FormatVersion is stamped on every record. It covers the records and the tables that they describe.
+const FormatVersion = 1
+
+const (
+	// CheckpointKey and MirrorKey name the records that make up a State.
+	CheckpointKey = "checkpoint"
+	mirrorPrefix  = "table/"
+)
+
+// MirrorKey names the record of a table's Mirror.
+func MirrorKey(name config.TableName) string { return mirrorPrefix + name.String() }
+
+// Prepare creates the database and the tables that all pipelines in it share.
+func (s *Store) Prepare(ctx context.Context) error {
+	var present uint64
+	err := s.Conn.QueryRow(ctx, `SELECT count() FROM system.tables WHERE database = currentDatabase()
+		AND name IN ('waltide_state', 'waltide_rejects', 'waltide_schema_changes')`).Scan(&present)
+	if IsMissing(err) {
+		err = s.outsideDatabase(func(conn driver.Conn) error {
+			return conn.Exec(ctx, "CREATE DATABASE IF NOT EXISTS "+Quote(s.Database))
+		})
+	}
+	if err != nil || present == 3 {
+		return err
+	}
+	return s.Exec(ctx, `CREATE TABLE IF NOT EXISTS waltide_state (
+			pipeline String, key String, sequence UInt64, format UInt32, value String
+		) ENGINE = ReplacingMergeTree(sequence) ORDER BY (pipeline, key) SETTINGS old_parts_lifetime = 10, `+Durable,
+		`CREATE TABLE IF NOT EXISTS waltide_rejects (
+			pipeline String, table String, column String, key String, value String, reason String,
+			column_id UInt32, _cdc_version UInt128, recorded_at DateTime DEFAULT now()
+		) ENGINE = ReplacingMergeTree(_cdc_version) ORDER BY (pipeline, table, column_id, key, cityHash64(value)) SETTINGS `+Durable,
+		`CREATE TABLE IF NOT EXISTS waltide_schema_changes (
+			pipeline String, at DateTime64(6, 'UTC'), table String, change String, action String
+		) ENGINE = MergeTree ORDER BY (pipeline, at) SETTINGS `+Durable)
+}
+
+// Put stores records as JSON, all or none, durably. A nil value deletes its key.
+func (s *Store) Put(ctx context.Context, records map[string]any) error {
+	s.recording.Lock()
+	defer s.recording.Unlock()
+	s.lastSequence = max(s.lastSequence+1, uint64(time.Now().UnixNano()))
+	var pipelines, keys, values proto.ColStr
+	var sequences proto.ColUInt64
+	var formats proto.ColUInt32
+	for key, record := range records {
+		var value []byte
+		if record != nil {
+			var err error
+			if value, err = json.Marshal(record); err != nil {
+				return err
+			}
+		}
+		pipelines.Append(s.Pipeline)
+		keys.Append(key)
+		sequences.Append(s.lastSequence)
+		formats.Append(FormatVersion)
+		values.AppendBytes(value)
+	}
+	if len(records) == 0 {
+		return nil
+	}
+	return s.do(ctx, ch.Query{Body: "INSERT INTO waltide_state VALUES", Input: proto.Input{
+		{Name: "pipeline", Data: &pipelines}, {Name: "key", Data: &keys}, {Name: "sequence", Data: &sequences},
+		{Name: "format", Data: &formats}, {Name: "value", Data: &values},
+	}})
+}
+
+// Records returns the records whose keys start with prefix. Before the first run there are none.
+func (s *Store) Records(ctx context.Context, prefix string) (map[string]json.RawMessage, error) {
+	var rows []struct {
+		Key      string `ch:"key"`
+		Sequence uint64 `ch:"sequence"`
+		Format   uint32 `ch:"format"`
+		Value    string `ch:"value"`
+	}
+	err := s.Conn.Select(ctx, &rows, "SELECT key, sequence, format, value FROM waltide_state FINAL WHERE pipeline = "+
+		Literal(s.Pipeline)+" AND startsWith(key, "+Literal(prefix)+")")
+	if err != nil && !IsMissing(err) {
+		return nil, err
+	}
+	records := map[string]json.RawMessage{}
+	var newest uint64
+	for _, row := range rows {
+		if row.Format > FormatVersion {
+			return nil, fault.New("the data in %s has format version %d, and this waltide reads only version %d", s.Database, row.Format, FormatVersion).
+				WithFix("upgrade waltide to the release that wrote it, or a later one")
+		}
+		newest = max(newest, row.Sequence)
+		if row.Value != "" {
+			records[row.Key] = json.RawMessage(row.Value)
+		}
+	}
+	// The next record must win over these even if their writer's clock was ahead of ours.
+	s.recording.Lock()
+	defer s.recording.Unlock()
+	s.lastSequence = max(s.lastSequence, newest)
+	return records, nil
+}
+
+// State reads the stored state, which is empty before the first run.
+func (s *Store) State(ctx context.Context) (*State, error) {
+	records, err := s.Records(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	state := &State{Checkpoint: Checkpoint{Positions: map[config.TableName]Position{}}, Mirrors: map[config.TableName]Mirror{}}
+	for key, value := range records {
+		if key == CheckpointKey {
+			err = json.Unmarshal(value, &state.Checkpoint)
+		} else if text, ok := strings.CutPrefix(key, mirrorPrefix); ok {
+			var name config.TableName
+			var mirror Mirror
+			if err = name.UnmarshalText([]byte(text)); err == nil {
+				err = json.Unmarshal(value, &mirror)
+			}
+			state.Mirrors[name] = mirror
+		}
+		if err != nil {
+			return nil, fmt.Errorf("read the record %q of waltide_state: %w", key, err)
+		}
+	}
+	return state, nil
+}
