@@ -1,6 +1,184 @@
 package config
 
-// Web holds the top-level keys for pages and access to them.
-type Web struct{}
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+)
 
-func (c *Config) validateWeb() error { return nil }
+const (
+	// MaxWidgets bounds a page, and MaxWidgetRows what one widget lists.
+	MaxWidgets    = 40
+	MaxWidgetRows = 1000
+	// PipelinePage is the name of the page that every pipeline has.
+	PipelinePage = "pipeline"
+	gridColumns  = 12
+)
+
+// Web holds the top-level keys for pages and access to them.
+type Web struct {
+	Access     Access      `yaml:"access"`
+	TLS        TLS         `yaml:"tls"`
+	Dashboards []Dashboard `yaml:"dashboards"`
+}
+
+// Dashboard is one page about one rollup. The browser receives it as JSON.
+type Dashboard struct {
+	At          Place  `json:"-"`
+	Name        string `yaml:"name" json:"name"`
+	Title       string `yaml:"title" json:"title"`
+	Description string `yaml:"description" json:"description"`
+	Rollup      string `yaml:"rollup" json:"rollup"`
+	Range       Span   `yaml:"range" json:"range"`
+	// Filters may be narrowed to any values. Each dimension in Pick always has exactly one.
+	Filters []string `yaml:"filters" json:"filters"`
+	Pick    []string `yaml:"pick" json:"pick"`
+	// Labels are keyed by measure, dimension or column, and Formats by measure or column.
+	Labels  map[string]string `yaml:"labels" json:"labels"`
+	Formats map[string]string `yaml:"formats" json:"formats"`
+	Widgets []Widget          `yaml:"widgets" json:"widgets"`
+}
+
+// Widget is one card of a page, or its row of tiles.
+type Widget struct {
+	At       Place    `json:"-"`
+	Type     string   `yaml:"type" json:"type"`
+	Title    string   `yaml:"title" json:"title"`
+	Measures []string `yaml:"measures" json:"measures"`
+	By       []string `yaml:"by" json:"by"`
+	Columns  []string `yaml:"columns" json:"columns"`
+	Grain    string   `yaml:"grain" json:"grain"`
+	// Range, if set, holds whatever range the page shows.
+	Range Span `yaml:"range" json:"range"`
+	Limit int  `yaml:"limit" json:"limit"`
+	// Width is in twelfths of the page.
+	Width int `yaml:"width" json:"width"`
+}
+
+// widgetKeys lists what each type of widget takes, beside type, title and width.
+func widgetKeys() map[string][]string {
+	series := []string{"measures", "by", "grain", "range"}
+	return map[string][]string{
+		"tiles": {"measures", "range"}, "line": series, "columns": series,
+		"bars": {"measures", "by", "range", "limit"}, "table": {"measures", "by", "range", "limit"},
+		"restatements": {"measures", "limit"}, "rows": {"columns", "range", "limit"},
+		"versions": {"columns", "measures"}, "events": {"limit"},
+	}
+}
+
+func (c *Config) validateWeb() error {
+	errs := []error{c.validateAccess()}
+	taken := map[string]bool{PipelinePage: true}
+	for i := range c.Dashboards {
+		d := &c.Dashboards[i]
+		errs = append(errs, d.validate(c.Rollups))
+		if taken[strings.ToLower(d.Name)] {
+			errs = append(errs, d.At.Errorf("name", "another page is called %s", d.Name).WithFix("give this one a name of its own"))
+		}
+		taken[strings.ToLower(d.Name)] = true
+	}
+	return errors.Join(errs...)
+}
+
+func (d *Dashboard) validate(rollups []Rollup) error {
+	if len(rollups) == 0 {
+		return d.At.Errorf("", "a dashboard shows a rollup, and there is none").WithFix("add one under rollups")
+	}
+	var names, measures []string
+	for _, r := range rollups {
+		names = append(names, r.Name)
+	}
+	if d.Rollup == "" && len(rollups) == 1 {
+		d.Rollup = names[0]
+	}
+	if err := respell(d.At, "rollup", "a rollup", names, &d.Rollup); err != nil {
+		return err
+	}
+	rollup := rollups[slices.Index(names, d.Rollup)]
+	for _, m := range rollup.Measures {
+		measures = append(measures, m.Name)
+	}
+	d.Name = cmp.Or(d.Name, d.Rollup)
+
+	errs := []error{
+		respellAll(d.At, "filters", "a dimension of "+d.Rollup, rollup.Dimensions, d.Filters),
+		respellAll(d.At, "pick", "a dimension of "+d.Rollup, rollup.Dimensions, d.Pick),
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.Formats)) {
+		format := d.Formats[name]
+		errs = append(errs, respell(d.At, "formats", "a format", []string{"number", "percent", "ms", "seconds", "bytes"}, &format))
+		d.Formats[name] = format
+	}
+	if len(d.Widgets) > MaxWidgets {
+		errs = append(errs, d.At.Errorf("widgets", "there are more than %d", MaxWidgets).WithFix("move some to another dashboard"))
+	}
+	for i := range d.Widgets {
+		errs = append(errs, d.Widgets[i].validate(rollup, measures))
+	}
+	return errors.Join(errs...)
+}
+
+func (w *Widget) validate(rollup Rollup, measures []string) error {
+	types := widgetKeys()
+	if err := respell(w.At, "type", "a type of widget", slices.Sorted(maps.Keys(types)), &w.Type); err != nil {
+		return err
+	}
+	errs := []error{
+		respellAll(w.At, "measures", "a measure of "+rollup.Name, measures, w.Measures),
+		respellAll(w.At, "by", "a dimension of "+rollup.Name, rollup.Dimensions, w.By),
+	}
+	refuse := func(key, cause, fix string) { errs = append(errs, w.At.Errorf(key, "%s", cause).WithFix("%s", fix)) }
+	takes := append([]string{"type", "title", "width"}, types[w.Type]...)
+	for _, key := range slices.Sorted(maps.Keys(w.At.keys)) {
+		if !slices.Contains(takes, key) {
+			refuse(key, "means nothing to a widget of type "+w.Type, "remove it; this type takes "+strings.Join(takes[1:], ", "))
+		}
+	}
+	if w.Grain != "" {
+		errs = append(errs, respell(w.At, "grain", "a grain", []string{"minute", "hour", "day", "week", "month"}, &w.Grain))
+	}
+	switch chart := w.Type == "line" || w.Type == "columns" || w.Type == "bars"; {
+	case len(w.Measures) == 0 && (chart || w.Type == "tiles" || w.Type == "table"):
+		refuse("measures", "a widget of type "+w.Type+" needs some", "choose from "+strings.Join(measures, ", "))
+	case chart && len(w.By) > 0 && len(w.Measures) > 1:
+		refuse("by", "a chart compares several measures, or one measure by dimensions", "keep one measure, or use type: table")
+	}
+	if w.Width < 0 || w.Width > gridColumns {
+		refuse("width", "is out of range", "give 1 to 12 twelfths of the page")
+	}
+	if w.Limit < 0 || w.Limit > MaxWidgetRows {
+		refuse("limit", "is out of range", "give 1 to 1000 rows")
+	}
+	return errors.Join(errs...)
+}
+
+// respell replaces a word by the choice that it stands for in any letter case.
+func respell(at Place, key, what string, choices []string, word *string) error {
+	if slices.Contains(choices, *word) {
+		return nil
+	}
+	i := slices.IndexFunc(choices, func(choice string) bool { return strings.EqualFold(choice, *word) })
+	switch {
+	case i >= 0:
+		*word = choices[i]
+		return nil
+	case len(choices) == 0:
+		return at.Errorf(key, "%q is not %s", *word, what).WithFix("add it to the rollup")
+	case *word == "":
+		return at.Errorf(key, "is missing").WithFix("give one of %s", strings.Join(choices, ", "))
+	}
+	return at.Errorf(key, "%q is not %s", *word, what).WithFix("did you mean %q?", Nearest(*word, choices))
+}
+
+func respellAll(at Place, key, what string, choices, words []string) error {
+	var errs []error
+	for i := range words {
+		errs = append(errs, respell(at, key, what, choices, &words[i]))
+		if slices.Contains(words[:i], words[i]) {
+			errs = append(errs, at.Errorf(key, "%s is listed twice", words[i]).WithFix("keep one"))
+		}
+	}
+	return errors.Join(errs...)
+}
