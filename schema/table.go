@@ -16,9 +16,9 @@ type Table struct {
 	History bool `json:"history,omitempty"`
 	// HashPrint identifies the key of the hashed columns without revealing it.
 	HashPrint string `json:"hash_print,omitempty"`
-	// Bound remembers which attribute each column name in the config stands for, so that settings follow a rename.
-	Bound  map[string]int16 `json:"bound,omitempty"`
-	LastID int              `json:"last_id"`
+	// Bound remembers the attributes that each column name in the config has stood for, so that settings follow a rename.
+	Bound  map[string][]int16 `json:"bound,omitempty"`
+	LastID int                `json:"last_id"`
 }
 
 // Column is a mirrored column.

@@ -24,6 +24,10 @@ type Checkpoint struct {
 	SystemID    string `json:"system_id"`
 	Timeline    int32  `json:"timeline"`
 	DatabaseOID uint32 `json:"database_oid"`
+	// PublicationOID is the publication that the slot has been read with.
+	PublicationOID uint32 `json:"publication_oid"`
+	// Witness is a commit just before Resume. A source that was put back to an earlier point cannot repeat it.
+	Witness Commit `json:"witness"`
 	// Resume is where the stream has to start again. The slot is never confirmed beyond it.
 	Resume pglogrepl.LSN `json:"resume"`
 	// Synced is the last marker by which the catalog was read and acted on.
@@ -34,6 +38,12 @@ type Checkpoint struct {
 	SavedAt    time.Time `json:"saved_at"`
 	// RetainedRate is how fast the WAL that the slot holds has lately grown, in bytes a second.
 	RetainedRate float64 `json:"retained_rate,omitempty"`
+}
+
+// Commit identifies one transaction of the source.
+type Commit struct {
+	LSN pglogrepl.LSN `json:"lsn"`
+	At  time.Time     `json:"at"`
 }
 
 // Position is how far one table has come.
@@ -75,8 +85,9 @@ type Mirror struct {
 	// Problem says why the table is Stopped, and Reason why it is Loading.
 	Problem *fault.Error `json:"problem,omitempty"`
 	Reason  string       `json:"reason,omitempty"`
-	// Gap is true if changes have been missed since the copy was made.
-	Gap bool `json:"gap,omitempty"`
+	// Gap is true if rows have changed unseen since the copy was made, and Stale if the copy takes no more changes.
+	Gap   bool `json:"gap,omitempty"`
+	Stale bool `json:"stale,omitempty"`
 	// Rows before Horizon no longer change. Rows before Expired may have been dropped, so no bucket
 	// before it may be rebuilt. Each is the start of a UTC day, or zero.
 	Horizon time.Time `json:"horizon,omitzero"`

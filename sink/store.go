@@ -60,7 +60,7 @@ func Open(ctx context.Context, url, pipeline string) (*Store, error) {
 	client := ch.Options{
 		Address: options.Addr[0], Database: s.Database, User: options.Auth.Username, Password: options.Auth.Password,
 		TLS: options.TLS, DialTimeout: dialTimeout, HandshakeTimeout: 4 * dialTimeout, ClientName: "waltide",
-		Dialer: patientDialer{},
+		Dialer: impatientDialer{},
 	}
 	if options.Compression != nil && options.Compression.Method != clickhouse.CompressionNone {
 		client.Compression = ch.CompressionLZ4
@@ -83,15 +83,21 @@ func (s *Store) probe(ctx context.Context) (clickhouse.Settings, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout+2*time.Second)
 	defer cancel()
 	var known []string
-	err := s.outsideDatabase(func(conn driver.Conn) error {
-		return conn.QueryRow(ctx, "SELECT groupArray(name) FROM system.settings WHERE has(?, name)", slices.Collect(maps.Keys(wanted))).Scan(&known)
-	})
-	if err != nil {
+	names := strings.Join(slices.Collect(maps.Keys(wanted)), "', '")
+	if err := s.Ask(ctx, "SELECT groupArray(name) FROM system.settings WHERE name IN ('"+names+"')", &known); err != nil {
 		return nil, explainConnect(s.options, err)
 	}
 	maps.DeleteFunc(wanted, func(name string, _ any) bool { return !slices.Contains(known, name) })
 	return wanted, nil
 }
+
+// Ask scans the first row of a query that must work before the database exists.
+func (s *Store) Ask(ctx context.Context, query string, into ...any) error {
+	return s.outsideDatabase(func(conn driver.Conn) error { return conn.QueryRow(ctx, query).Scan(into...) })
+}
+
+// Target names the server and database, with no credentials.
+func (s *Store) Target() string { return s.options.Addr[0] + "/" + s.Database }
 
 // outsideDatabase lends a connection that works before the database exists.
 func (s *Store) outsideDatabase(use func(driver.Conn) error) error {
@@ -150,9 +156,31 @@ func IsMissing(err error) bool {
 	return HasCode(err, proto.ErrUnknownTable, proto.ErrUnknownDatabase)
 }
 
-// patientDialer gives up on a server that has gone silent, which ch-go would wait for without end.
-type patientDialer struct{}
+// impatientDialer gives up on a server that has gone silent, which ch-go would wait for without end.
+type impatientDialer struct{}
 
-func (patientDialer) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
-	return (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
+func (impatientDialer) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return &impatientConn{TCPConn: conn.(*net.TCPConn)}, nil
+}
+
+// impatientConn counts the time that its reads spend in vain. ch-go retries a read that timed out.
+type impatientConn struct {
+	*net.TCPConn
+	silence time.Duration
+}
+
+func (c *impatientConn) Read(p []byte) (int, error) {
+	start := time.Now()
+	n, err := c.TCPConn.Read(p)
+	if c.silence += time.Since(start); n > 0 {
+		c.silence = 0
+	}
+	if c.silence > silenceLimit {
+		return 0, fmt.Errorf("ClickHouse has been silent for %s", silenceLimit)
+	}
+	return n, err
 }
