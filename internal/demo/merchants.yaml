@@ -23,3 +23,7 @@ rollups:
       - {name: volume_cents, agg: sum, of: amount_cents, currency: currency, description: "Total of all payments, pending ones too"}
       - {name: payments, agg: count}
       - {name: success_rate, agg: ratio, of: settled, per: payments}
+
+checks:
+  - {name: known_status, table: payments.settlements, columns: status, accepted: [pending, settled, failed]}
+  - {name: counted_once, rollup: revenue, holds: settled + failed = finished AND finished <= payments, blocking: true}

@@ -5,12 +5,13 @@ package demo
 import (
 	"context"
 	"embed"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/waltide/waltide/internal/config"
 )
 
 //go:embed *.yaml
@@ -37,22 +38,29 @@ func Models() []Model { return []Model{payments(), merchants(), trades()} }
 
 // Find returns the model of that name.
 func Find(name string) (Model, error) {
+	models := Models()
 	var names []string
-	for _, model := range Models() {
-		if strings.EqualFold(strings.TrimSpace(name), model.Name) {
-			return model, nil
-		}
+	for _, model := range models {
 		names = append(names, model.Name)
 	}
-	return Model{}, fmt.Errorf("there is no demo model %q; choose one of %s", name, strings.Join(names, ", "))
+	i, err := config.Choose("demo model", name, names)
+	if err != nil {
+		return Model{}, err
+	}
+	return models[i], nil
 }
 
-// Config returns the model's waltide.yaml, which leaves the two servers to flags or the environment.
-func (m Model) Config() []byte {
+// YAML returns the model's waltide.yaml, which leaves the two servers to flags or the environment.
+func (m Model) YAML() []byte {
 	// Both files are embedded, and a test reads them for every model.
 	pipeline, _ := configs.ReadFile(m.Name + ".yaml")
 	dashboards, _ := configs.ReadFile(m.Name + ".dashboard.yaml")
 	return slices.Concat(pipeline, []byte("\n"), dashboards)
+}
+
+// Config returns the parsed [Model.YAML].
+func (m Model) Config() (*config.Config, error) {
+	return config.Parse(m.Name+".yaml", string(m.YAML()))
 }
 
 func (m Model) schema() string {

@@ -40,3 +40,14 @@ rollups:
       - {name: fraud_rate, agg: ratio, of: fraud, per: txns}
       - {name: chargeback_rate, agg: ratio, of: chargebacks, per: txns}
       - {name: avg_ticket_cents, agg: ratio, of: approved_cents, per: approved, description: Approved volume over approved count}
+
+# Every rollup is also checked for grains that disagree, duplicate or future buckets, and impossible distinct counts.
+checks:
+  - {name: keys_and_times_present, table: payments.transactions, not_null: [transaction_id, merchant_id, card_id, created_at, updated_at], blocking: true}
+  - {name: known_status, table: payments.transactions, columns: status, accepted: [approved, declined, refunded, chargeback]}
+  - {name: known_network, table: payments.transactions, columns: card_network, accepted: [visa, mastercard, amex, discover]}
+  - {name: updated_after_created, table: payments.transactions, holds: updated_at >= created_at}
+  - {name: statuses_add_up, rollup: risk, holds: approved + declined + refunded + chargebacks = txns, blocking: true}
+  - {name: reasons_add_up, rollup: risk, holds: insufficient_funds + do_not_honor + fraud_suspected + expired_card = declined}
+  - {name: rates_in_range, rollup: risk, columns: [approval_rate, decline_rate, fraud_rate, chargeback_rate], min: 0, max: 1}
+  - {name: money_not_negative, rollup: risk, columns: [approved_cents, refunded_cents, chargeback_cents], min: 0, blocking: true}

@@ -134,6 +134,11 @@ func TestEachButtonMovesAFigureAndTheLastUndoesThem(t *testing.T) {
 		"16 49079100.00 2 2 713", // The credit booking deleted.
 		"16 60788600.00 3 2 736",
 	}
+	columns, rows, err := model.Rows(t.Context(), source)
+	must(t, err)
+	if len(rows) != 16 || columns[10] != "price" || *rows[0][10] != "91.3000" {
+		t.Errorf("Rows gave %d rows of %v", len(rows), columns)
+	}
 	if got, want := strings.Join(got, "\n"), strings.Join(want, "\n"); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}

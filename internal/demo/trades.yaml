@@ -19,3 +19,7 @@ rollups:
       - {name: exceptions, agg: count, where: "status IN ('REVIEW', 'BLOCKED')", description: Trades in review or blocked}
       - {name: high_risk, agg: count, where: "risk_score >= 80", description: Trades with a risk score of 80 or more}
       - {name: avg_risk, agg: avg, of: risk_score}
+
+checks:
+  - {name: known_status, table: trading.trades, columns: status, accepted: [BOOKED, REVIEW, APPROVED, BLOCKED, CANCELLED]}
+  - {name: risk_in_range, table: trading.trades, columns: risk_score, min: 0, max: 100}
