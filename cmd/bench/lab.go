@@ -1,0 +1,127 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"runtime"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/prometheus/procfs"
+
+	"github.com/waltide/waltide/internal/testdb"
+)
+
+// patience bounds every wait for a contender.
+const patience = 30 * time.Minute
+
+// lab is one workload's source and results.
+type lab struct {
+	settings
+	postgres *testdb.Postgres
+	source   *pgxpool.Pool
+	dir      string
+	report   report
+	closers  []func()
+}
+
+func openLab(ctx context.Context, s settings) (_ *lab, err error) {
+	l := &lab{settings: s}
+	defer func() {
+		if err != nil {
+			l.close()
+		}
+	}()
+	if l.dir, err = os.MkdirTemp("", "waltide-bench-"); err != nil {
+		return nil, err
+	}
+	l.onClose(func() { _ = os.RemoveAll(l.dir) })
+
+	l.postgres, err = testdb.StartPostgres(ctx, testdb.PostgresOptions{Durable: true, Settings: map[string]string{
+		"shared_buffers":       "1GB",
+		"maintenance_work_mem": "1GB",
+		// Background work would fall on whichever contender happened to be running.
+		"autovacuum":         "off",
+		"max_wal_size":       "8GB",
+		"checkpoint_timeout": "1h",
+	}})
+	if err != nil {
+		return nil, err
+	}
+	l.onClose(l.postgres.Close)
+	if l.source, err = pgxpool.New(ctx, l.postgres.URL("postgres")); err != nil {
+		return nil, err
+	}
+	l.onClose(l.source.Close)
+	return l, nil
+}
+
+func (l *lab) onClose(closer func()) { l.closers = append(l.closers, closer) }
+
+func (l *lab) close() {
+	for i := len(l.closers) - 1; i >= 0; i-- {
+		l.closers[i]()
+	}
+}
+
+func (l *lab) describe(ctx context.Context) (string, error) {
+	proc, err := procfs.NewDefaultFS()
+	if err != nil {
+		return "", err
+	}
+	cpus, err := proc.CPUInfo()
+	if err != nil {
+		return "", err
+	}
+	var postgres, clickHouse string
+	if err := l.source.QueryRow(ctx, "SELECT split_part(version(), ' ', 2)").Scan(&postgres); err != nil {
+		return "", err
+	}
+	var d destination
+	if err := d.open(ctx, l); err != nil {
+		return "", err
+	}
+	defer d.close()
+	err = d.db.QueryRowContext(ctx, "SELECT version()").Scan(&clickHouse)
+	return fmt.Sprintf("%d cores of %s, shared by PostgreSQL %s, ClickHouse %s and waltide.",
+		runtime.NumCPU(), cpus[0].ModelName, postgres, clickHouse), err
+}
+
+// onSource runs each statement as a transaction of its own.
+func (l *lab) onSource(ctx context.Context, statements ...string) error {
+	for _, statement := range statements {
+		if _, err := l.source.Exec(ctx, statement); err != nil {
+			return fmt.Errorf("%w\nin: %.300s", err, statement)
+		}
+	}
+	return nil
+}
+
+func poll(ctx context.Context, pause time.Duration, done func() (bool, error)) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for {
+		if finished, err := done(); finished || err != nil {
+			return err
+		}
+		if err := sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+}
+
+func sleep(ctx context.Context, duration time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(duration):
+		return nil
+	}
+}
+
+func timed(work func() error) (time.Duration, error) {
+	start := time.Now()
+	err := work()
+	return time.Since(start), err
+}
