@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -20,13 +21,20 @@ import (
 
 func main() {
 	durable := flag.Bool("durable", false, "turn PostgreSQL's fsync on")
+	containers := flag.Bool("containers", false, "run the official images in Docker, in place of local processes")
 	flag.Usage = func() {
 		fmt.Fprintln(os.Stderr, "usage: localdb [flags] [COMMAND [ARG...]]")
 		flag.PrintDefaults()
 	}
 	flag.Parse()
 
-	err := run(*durable, flag.Args())
+	provide := asProcesses
+	if *containers {
+		provide = inContainers
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	err := provide(ctx, *durable, func(s servers) error { return run(ctx, s, flag.Args()) })
+	stop()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
 		os.Exit(exit.ExitCode())
 	}
@@ -36,10 +44,10 @@ func main() {
 	}
 }
 
-func run(durable bool, command []string) error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
+// servers holds URLs. That of clickHouse lacks only a database's name.
+type servers struct{ postgres, clickHouse, clickHouseHTTP string }
 
+func asProcesses(ctx context.Context, durable bool, use func(servers) error) error {
 	postgres, err := testdb.StartPostgres(ctx, testdb.PostgresOptions{Durable: durable})
 	if err != nil {
 		return err
@@ -50,19 +58,19 @@ func run(durable bool, command []string) error {
 		return err
 	}
 	defer clickHouse.Close()
+	return use(servers{postgres.URL("postgres"), clickHouse.URL(""), "http://" + clickHouse.HTTPAddr()})
+}
 
-	variables := []string{
-		"WALTIDE_SOURCE=" + postgres.URL("postgres"),
-		"WALTIDE_CLICKHOUSE=" + clickHouse.URL("waltide"),
-		"WALTIDE_CLICKHOUSE_HTTP=http://" + clickHouse.HTTPAddr(),
-	}
+func run(ctx context.Context, s servers, command []string) error {
+	variables := []string{"WALTIDE_SOURCE=" + s.postgres, "WALTIDE_CLICKHOUSE=" + s.clickHouse + "waltide"}
 	if len(command) == 0 {
-		for _, variable := range variables {
-			fmt.Println("export", variable)
-		}
+		fmt.Println("export", strings.Join(variables, " "))
 		<-ctx.Done()
 		return nil
 	}
+	fmt.Fprintln(os.Stderr, "To reach these servers from another terminal:\n  export", strings.Join(variables, " "))
+	variables = append(variables, "WALTIDE_CLICKHOUSE_HTTP="+s.clickHouseHTTP,
+		testdb.PostgresVariable+"="+s.postgres, testdb.ClickHouseVariable+"="+s.clickHouse+"system")
 
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 	cmd.Env = append(os.Environ(), variables...)

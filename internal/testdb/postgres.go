@@ -120,20 +120,23 @@ func (p *Postgres) create(ctx context.Context, options PostgresOptions) error {
 	return nil
 }
 
-func (p *Postgres) configuration(options PostgresOptions) string {
-	settings := map[string]string{
-		"listen_addresses":          "127.0.0.1",
-		"port":                      strconv.Itoa(p.port),
-		"unix_socket_directories":   "",
+// PostgresSettings returns what any test server needs: logical replication, for many tests at once.
+func PostgresSettings(durable bool) map[string]string {
+	return map[string]string{
 		"timezone":                  "UTC",
 		"wal_level":                 "logical",
 		"max_connections":           "300",
 		"max_wal_senders":           "100",
 		"max_replication_slots":     "100",
 		"max_prepared_transactions": "10",
-		"fsync":                     strconv.FormatBool(options.Durable),
+		"fsync":                     strconv.FormatBool(durable),
 		"log_checkpoints":           "off",
 	}
+}
+
+func (p *Postgres) configuration(options PostgresOptions) string {
+	settings := PostgresSettings(options.Durable)
+	settings["listen_addresses"], settings["port"], settings["unix_socket_directories"] = "127.0.0.1", strconv.Itoa(p.port), ""
 	maps.Copy(settings, options.Settings)
 	var conf strings.Builder
 	for name, value := range settings {
