@@ -1,3 +1,5 @@
+//go:build linux
+
 package main
 
 import (
@@ -17,7 +19,7 @@ func must(t *testing.T, err error) {
 
 func TestCompareNoticesAnyWrongColumnAndAMissingRow(t *testing.T) {
 	ctx, data := t.Context(), wideTable(false)
-	l, err := openLab(ctx, settings{})
+	l, err := openLab(ctx, settings{}, 0)
 	must(t, err)
 	defer l.close()
 	must(t, data.create(ctx, l, 40, 40))
@@ -52,7 +54,7 @@ func TestCompareNoticesAnyWrongColumnAndAMissingRow(t *testing.T) {
 
 func TestBacklogHasTheStatedMix(t *testing.T) {
 	ctx, b := t.Context(), backlog{data: paymentsTable(), perTransaction: 10}
-	l, err := openLab(ctx, settings{})
+	l, err := openLab(ctx, settings{}, 0)
 	must(t, err)
 	defer l.close()
 	must(t, b.data.create(ctx, l, 500, 2500))

@@ -1,3 +1,5 @@
+//go:build linux
+
 package main
 
 import (
@@ -5,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -19,14 +22,16 @@ const patience = 30 * time.Minute
 // lab is one workload's source and results.
 type lab struct {
 	settings
-	postgres *testdb.Postgres
-	source   *pgxpool.Pool
-	dir      string
-	report   report
-	closers  []func()
+	postgres   *testdb.Postgres
+	sourceAddr string // Where the contenders reach PostgreSQL.
+	source     *pgxpool.Pool
+	dir        string
+	report     report
+	closers    []func()
 }
 
-func openLab(ctx context.Context, s settings) (_ *lab, err error) {
+// openLab starts the source. Given a round trip, the contenders reach it over a link.
+func openLab(ctx context.Context, s settings, roundTrip time.Duration) (_ *lab, err error) {
 	l := &lab{settings: s}
 	defer func() {
 		if err != nil {
@@ -38,15 +43,22 @@ func openLab(ctx context.Context, s settings) (_ *lab, err error) {
 	}
 	l.onClose(func() { _ = os.RemoveAll(l.dir) })
 
-	l.postgres, err = testdb.StartPostgres(ctx, testdb.PostgresOptions{Durable: true, Settings: map[string]string{
+	options := testdb.PostgresOptions{Durable: true, Settings: map[string]string{
 		"shared_buffers":       "1GB",
 		"maintenance_work_mem": "1GB",
 		// Background work would fall on whichever contender happened to be running.
 		"autovacuum":         "off",
 		"max_wal_size":       "8GB",
 		"checkpoint_timeout": "1h",
-	}})
-	if err != nil {
+	}}
+	if roundTrip > 0 {
+		if err := openLink(roundTrip); err != nil {
+			return nil, err
+		}
+		options.Settings["listen_addresses"] = "127.0.0.1," + nearAddress
+		options.Files = map[string]string{"pg_hba.conf": "host all all all trust"}
+	}
+	if l.postgres, err = testdb.StartPostgres(ctx, options); err != nil {
 		return nil, err
 	}
 	l.onClose(l.postgres.Close)
@@ -54,7 +66,18 @@ func openLab(ctx context.Context, s settings) (_ *lab, err error) {
 		return nil, err
 	}
 	l.onClose(l.source.Close)
+	l.sourceAddr = l.postgres.Addr()
+	if roundTrip > 0 {
+		l.sourceAddr = strings.Replace(l.sourceAddr, "127.0.0.1", farAddress, 1)
+		if err := l.reportRoundTrip(ctx); err != nil {
+			return nil, err
+		}
+	}
 	return l, nil
+}
+
+func (l *lab) contendersSourceURL() string {
+	return "postgres://postgres@" + l.sourceAddr + "/postgres"
 }
 
 func (l *lab) onClose(closer func()) { l.closers = append(l.closers, closer) }

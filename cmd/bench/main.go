@@ -1,3 +1,5 @@
+//go:build linux
+
 // Command bench measures the waltide binary, and ClickHouse's MaterializedPostgreSQL engine beside it, on fresh local
 // servers with fsync on. It reads /proc, so it needs Linux. docs/performance.md describes each workload.
 package main
@@ -68,7 +70,6 @@ func run(ctx context.Context, s settings, args []string) error {
 	}
 	var failures []error
 	for i, w := range chosen {
-		log.Printf("%s: %s", w.name, w.title())
 		if err := measure(ctx, s, w, i == 0); err != nil {
 			log.Printf("%s failed", w.name)
 			failures = append(failures, fmt.Errorf("%s: %w", w.name, err))
@@ -82,7 +83,11 @@ func run(ctx context.Context, s settings, args []string) error {
 
 // measure gives each workload a source of its own, so that none inherits another's WAL or slots.
 func measure(ctx context.Context, s settings, w workload, first bool) error {
-	l, err := openLab(ctx, s)
+	if w.roundTrip() > 0 && os.Getenv(isolatedVariable) == "" {
+		return measureIsolated(ctx, s, w)
+	}
+	log.Printf("%s: %s", w.name, w.title())
+	l, err := openLab(ctx, s, w.roundTrip())
 	if err != nil {
 		return err
 	}

@@ -1,3 +1,5 @@
+//go:build linux
+
 package main
 
 import (
@@ -41,7 +43,7 @@ func (p *peer) start(ctx context.Context) error {
 		CREATE DATABASE %s ENGINE = MaterializedPostgreSQL('%s', 'postgres', 'postgres', '')
 		SETTINGS materialized_postgresql_schema = '%s', materialized_postgresql_tables_list = '%s',
 		         materialized_postgresql_use_unique_replication_consumer_identifier = 1`,
-		copyDatabase, p.lab.postgres.Addr(), p.data.schema, strings.Join(p.data.tables, ",")))
+		copyDatabase, p.lab.sourceAddr, p.data.schema, strings.Join(p.data.tables, ",")))
 	return err
 }
 

@@ -1,3 +1,5 @@
+//go:build linux
+
 package main
 
 import (
@@ -84,7 +86,7 @@ func (p *pipeline) path(extension string) string { return filepath.Join(p.lab.di
 func (p *pipeline) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, p.lab.binary, args...)
 	cmd.Env = append(os.Environ(), "WALTIDE_CONFIG="+p.path(".yaml"),
-		"WALTIDE_SOURCE="+p.lab.postgres.URL("postgres"), "WALTIDE_CLICKHOUSE="+p.server.URL(copyDatabase))
+		"WALTIDE_SOURCE="+p.lab.contendersSourceURL(), "WALTIDE_CLICKHOUSE="+p.server.URL(copyDatabase))
 	return cmd
 }
 

@@ -1,3 +1,5 @@
+//go:build linux
+
 package main
 
 import (
@@ -5,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 )
@@ -16,6 +19,11 @@ type workload struct {
 	size  int64
 	about string // Follows the size.
 	run   func(ctx context.Context, l *lab, size int64) error
+}
+
+// roundTrip returns that of the link between the contenders and PostgreSQL, or zero for loopback.
+func (w workload) roundTrip() time.Duration {
+	return map[string]time.Duration{"backlog-link": 2 * time.Millisecond, "backlog-short-link": time.Nanosecond}[w.name]
 }
 
 func (w workload) title() string { return humanize.Comma(w.size) + " " + w.about }
@@ -39,6 +47,8 @@ func workloads() []workload {
 		{"backlog-rollup", million, "mixed changes with the rollup on", backlog{data: payments, perTransaction: 10, rollups: true}.run},
 		{"backlog-rollup-full", million, "mixed changes with the rollup on, under REPLICA IDENTITY FULL",
 			backlog{data: payments, perTransaction: 10, rollups: true, identityFull: true}.run},
+		{"backlog-link", million, "mixed changes over a link with a 2 ms round trip", backlog{data: payments, perTransaction: 10}.run},
+		{"backlog-short-link", million, "mixed changes over that link without its delay", backlog{data: payments, perTransaction: 10}.run},
 		{"rollup-freshness", 20 * million, "rows loaded, beside 5,000 changes a second", rollupFreshness},
 		{"rebuild", 2 * million, "payments, of which a few change", rebuild(payments)},
 		{"merchants-rebuild", 2 * million, "settlements, of which a few change", rebuild(settlementsTable())},
