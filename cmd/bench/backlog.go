@@ -57,11 +57,7 @@ func (b backlog) prepare(ctx context.Context, l *lab, existing int64) ([]contend
 			return nil, err
 		}
 	}
-	config := namesOnly
-	if b.rollups {
-		config = withRollups
-	}
-	contenders, err := l.contenders(b.data, config, !b.identityFull)
+	contenders, err := l.contenders(b.data, b.rollups, !b.identityFull)
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 
 // verify times "waltide verify" on a copy that equals the source.
 func verify(ctx context.Context, l *lab, rows int64) error {
-	p, err := l.loaded(ctx, paymentsTable(), rows, withRollups)
+	p, err := l.loaded(ctx, paymentsTable(), rows)
 	if err != nil {
 		return err
 	}
@@ -25,7 +25,7 @@ func verify(ctx context.Context, l *lab, rows int64) error {
 
 // operations measures a pipeline with nothing to do. The floor is the two servers without it.
 func operations(ctx context.Context, l *lab, rows int64) error {
-	p, err := l.loaded(ctx, paymentsTable(), rows, withRollups)
+	p, err := l.loaded(ctx, paymentsTable(), rows)
 	if err != nil {
 		return err
 	}

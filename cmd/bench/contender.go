@@ -32,12 +32,12 @@ type contender interface {
 }
 
 // contenders returns a fresh copy for each run of each kind, in an order in which neither kind always goes first.
-func (l *lab) contenders(data dataset, config pipelineConfig, withPeer bool) ([]contender, error) {
+func (l *lab) contenders(data dataset, withRollups, withPeer bool) ([]contender, error) {
 	var all []contender
 	for run := range l.runs {
 		var pair []contender
 		if l.only != peerName {
-			pipeline, err := l.newPipeline(fmt.Sprint("run_", run), data, config)
+			pipeline, err := l.newPipeline(fmt.Sprint("run_", run), data, withRollups)
 			if err != nil {
 				return nil, err
 			}

@@ -8,14 +8,31 @@ import (
 	"time"
 )
 
+const insertLoadRate = 100 // Transactions a second.
+
+// insertLoad adds rows after the existing ones.
+func insertLoad(data dataset, existing, perTransaction int64) liveLoad {
+	return liveLoad{perSecond: insertLoadRate, transaction: func(i int64) string {
+		return data.insert(data.tables[0], series(existing+i*perTransaction+1, existing+(i+1)*perTransaction))
+	}}
+}
+
+// insertProbe watches the payments' view for rows after the existing ones.
+func insertProbe(name string, existing, perTransaction int64) probe {
+	return probe{name, 5 * time.Millisecond, func(seen int64) string {
+		return fmt.Sprintf("SELECT intDiv(maxOrNull(transaction_id) - %d, %d) FROM mirror.transactions WHERE transaction_id > %d",
+			existing, perTransaction, existing+seen*perTransaction)
+	}}
+}
+
 // freshness times each commit until a query sees it, beside a steady rate of inserts.
 func freshness(ctx context.Context, l *lab, rate int64) error {
-	const existing, transactionsPerSecond = 100_000, 100
-	data, perTransaction := paymentsTable(), max(1, rate/transactionsPerSecond)
+	const existing = 100_000
+	data, perTransaction := paymentsTable(), max(1, rate/insertLoadRate)
 	if err := data.create(ctx, l, existing, existing); err != nil {
 		return err
 	}
-	contenders, err := l.contenders(data, namesOnly, true)
+	contenders, err := l.contenders(data, false, true)
 	if err != nil {
 		return err
 	}
@@ -26,19 +43,12 @@ func freshness(ctx context.Context, l *lab, rate int64) error {
 		if err := l.confirm(ctx, c, data, existing); err != nil {
 			return err
 		}
-		lastRow := func(transactions int64) int64 { return existing + transactions*perTransaction }
-		load := liveLoad{
-			perSecond:   transactionsPerSecond,
-			transaction: func(i int64) string { return data.insert("transactions", series(lastRow(i)+1, lastRow(i+1))) },
-			probes: []probe{{"commit to visible", 5 * time.Millisecond, func(seen int64) string {
-				return fmt.Sprintf("SELECT intDiv(maxOrNull(transaction_id) - %d, %d) FROM mirror.transactions WHERE transaction_id > %d",
-					existing, perTransaction, lastRow(seen))
-			}}},
-		}
+		load := insertLoad(data, existing, perTransaction)
+		load.probes = []probe{insertProbe("commit to visible", existing, perTransaction)}
 		if _, err := l.observe(ctx, c, load); err != nil {
 			return err
 		}
-		if err := l.confirm(ctx, c, data, lastRow(load.transactions(l))); err != nil {
+		if err := l.confirm(ctx, c, data, existing+load.transactions(l)*perTransaction); err != nil {
 			return err
 		}
 		if err := retire(c); err != nil {

@@ -17,34 +17,25 @@ import (
 	"github.com/waltide/waltide/internal/testdb"
 )
 
-// pipelineConfig says how much of a waltide.yaml a pipeline gets.
-type pipelineConfig int
-
-const (
-	namesOnly   pipelineConfig = iota // The tables' names, which is all that the peer is told.
-	withRollups                       // The demo model's layout and rollups.
-	wholeDemo                         // Its history, checks and dashboards too.
-)
-
 // pipeline is the waltide binary with one config, driven as a user would drive it.
 type pipeline struct {
 	destination
-	lab    *lab
-	name   string
-	listen string
-	config pipelineConfig
+	lab     *lab
+	name    string
+	listen  string
+	rollups bool
 
 	process *os.Process
 	alive   context.Context // Ends when "waltide run" does.
 }
 
-func (l *lab) newPipeline(name string, data dataset, config pipelineConfig) (*pipeline, error) {
+func (l *lab) newPipeline(name string, data dataset, rollups bool) (*pipeline, error) {
 	port, err := testdb.FreePort()
 	if err != nil {
 		return nil, err
 	}
-	p := &pipeline{lab: l, name: name, listen: fmt.Sprint("127.0.0.1:", port), config: config}
-	document, err := configure(data, config)
+	p := &pipeline{lab: l, name: name, listen: fmt.Sprint("127.0.0.1:", port), rollups: rollups}
+	document, err := configure(data, rollups)
 	if err != nil {
 		return nil, err
 	}
@@ -56,8 +47,9 @@ func (l *lab) newPipeline(name string, data dataset, config pipelineConfig) (*pi
 	return p, os.WriteFile(p.path(".yaml"), text, 0o600)
 }
 
-func configure(data dataset, config pipelineConfig) (map[string]any, error) {
-	if config == namesOnly {
+// configure gives just the tables' names, which is all that the peer is told, or the demo model's layout and rollups.
+func configure(data dataset, rollups bool) (map[string]any, error) {
+	if !rollups {
 		var tables []map[string]string
 		for _, table := range data.tables {
 			tables = append(tables, map[string]string{"name": data.schema + "." + table})
@@ -69,8 +61,8 @@ func configure(data dataset, config pipelineConfig) (map[string]any, error) {
 		return nil, err
 	}
 	var document map[string]any
-	if err := yaml.Unmarshal(model.YAML(), &document); err != nil || config == wholeDemo {
-		return document, err
+	if err := yaml.Unmarshal(model.YAML(), &document); err != nil {
+		return nil, err
 	}
 	delete(document["tables"].([]any)[0].(map[string]any), "history")
 	return map[string]any{"tables": document["tables"], "rollups": document["rollups"]}, nil
@@ -132,7 +124,7 @@ func (p *pipeline) catchUp(ctx context.Context, e expectation) (reading, error) 
 	if err != nil {
 		return finish, err
 	}
-	if err := p.compare(ctx, e); err != nil || p.config == namesOnly {
+	if err := p.compare(ctx, e); err != nil || !p.rollups {
 		return finish, err
 	}
 	return finish, p.lab.compareRollup(ctx, &p.destination, e.data)
@@ -150,15 +142,15 @@ func (p *pipeline) stop() error {
 	return nil
 }
 
-// loaded creates the dataset, and returns a running pipeline that has copied it.
-func (l *lab) loaded(ctx context.Context, data dataset, rows int64, config pipelineConfig) (*pipeline, error) {
+// loaded creates the dataset, and returns a running pipeline that has copied it and built its rollups.
+func (l *lab) loaded(ctx context.Context, data dataset, rows int64) (*pipeline, error) {
 	if l.only == peerName {
 		return nil, errors.New("the peer has no part in this workload")
 	}
 	if err := data.create(ctx, l, rows, rows); err != nil {
 		return nil, err
 	}
-	p, err := l.newPipeline(waltideName, data, config)
+	p, err := l.newPipeline(waltideName, data, true)
 	if err != nil {
 		return nil, err
 	}

@@ -32,62 +32,65 @@ func paymentsLoad(rows, earlier int64) liveLoad {
 	}
 }
 
-func lastLivePayment(rows, transactions int64) int64 { return rows + 38*transactions }
+const insertsPerTransaction = 38
 
-// rollupProbe watches a figure that grows by one with each transaction of paymentsLoad.
-func rollupProbe(name, query string, pause time.Duration, earlier int64) probe {
-	return probe{name, pause, func(int64) string { return fmt.Sprintf("SELECT (%s) - %d", query, earlier) }}
+func lastLivePayment(rows, transactions int64) int64 {
+	return rows + insertsPerTransaction*transactions
 }
 
-func minuteProbe(earlier int64) probe {
-	since := time.Now().Add(-12 * time.Hour).Unix()
-	query := fmt.Sprintf("SELECT sum(txns) FROM mirror.risk_1m WHERE bucket >= toDateTime(%d) AND currency = 'XTS'", since)
-	return rollupProbe("commit to _1m", query, 100*time.Millisecond, earlier)
-}
-
-// enoughOldRows fails if the runs would update an old row twice, which the probes could not count.
-func enoughOldRows(l *lab, rows int64, loads int) error {
-	if needed := 3 * paymentsLoad(rows, 0).transactions(l) * int64(loads); rows < needed {
-		return fmt.Errorf("this -duration and -runs need a size of at least %d", needed)
+// underPaymentsLoad loads the payments and their rollup, and hands each of some runs the next stretch of paymentsLoad.
+func underPaymentsLoad(ctx context.Context, l *lab, rows int64, runs int, measure func(p *pipeline, run int, load liveLoad, earlier int64) error) error {
+	perRun := paymentsLoad(rows, 0).transactions(l)
+	if needed := 3 * perRun * int64(runs); rows < needed {
+		return fmt.Errorf("this -duration and -runs need a size of at least %d, or an old row would be updated twice", needed)
 	}
-	return nil
+	p, err := l.loaded(ctx, paymentsTable(), rows)
+	if err != nil {
+		return err
+	}
+	for run := range runs {
+		earlier := int64(run) * perRun
+		if err := measure(p, run, paymentsLoad(rows, earlier), earlier); err != nil {
+			return err
+		}
+		if err := p.wait(); err != nil {
+			return err
+		}
+	}
+	return l.confirm(ctx, p, paymentsTable(), rows)
 }
 
 // rollupFreshness times each commit until the rollup's views show it.
 func rollupFreshness(ctx context.Context, l *lab, rows int64) error {
-	if err := enoughOldRows(l, rows, l.runs); err != nil {
-		return err
-	}
-	p, err := l.loaded(ctx, paymentsTable(), rows, withRollups)
-	if err != nil {
-		return err
-	}
-	var earlier int64
-	for range l.runs {
-		const today = " FROM mirror.risk_serving WHERE bucket >= yesterday() AND currency = 'XTS'"
-		load := paymentsLoad(rows, earlier)
+	const today = " FROM mirror.risk_serving WHERE bucket >= yesterday() AND currency = 'XTS'"
+	minutes := fmt.Sprintf(" FROM mirror.risk_1m WHERE bucket >= toDateTime(%d) AND currency = 'XTS'", time.Now().Add(-time.Minute).Unix())
+	return underPaymentsLoad(ctx, l, rows, l.runs, func(p *pipeline, _ int, load liveLoad, earlier int64) error {
+		watch := func(name string, pause time.Duration, query string) probe {
+			return probe{"commit to " + name, pause, func(int64) string { return fmt.Sprintf("SELECT (%s) - %d", query, earlier) }}
+		}
 		load.probes = []probe{
-			minuteProbe(earlier),
-			rollupProbe("commit to _serving, counts", "SELECT sum(txns)"+today, 100*time.Millisecond, earlier),
-			rollupProbe("commit to _serving, distinct cards", "SELECT sum(cards)"+today, 500*time.Millisecond, earlier),
-			rollupProbe("commit to _1d, old days", "SELECT intDiv(sum(txns), 2) FROM mirror.risk_1d WHERE currency = 'XXX'", 500*time.Millisecond, earlier),
+			watch("_1m", 100*time.Millisecond, "SELECT sum(txns)"+minutes),
+			watch("_serving, counts", 100*time.Millisecond, "SELECT sum(txns)"+today),
+			watch("_serving, distinct cards", 500*time.Millisecond, "SELECT sum(cards)"+today),
+			watch("_1d, old days", 500*time.Millisecond, "SELECT intDiv(sum(txns), 2) FROM mirror.risk_1d WHERE currency = 'XXX'"),
 		}
 		lags, err := l.observe(ctx, p, load)
 		if err != nil {
 			return err
 		}
-		fifth := len(lags[0]) / 5
-		l.report.addPercentiles("commit to _1m in the first fifth", waltideName, lags[0][:fifth], 50)
-		l.report.addPercentiles("commit to _1m in the last fifth", waltideName, lags[0][4*fifth:], 50)
-		earlier += load.transactions(l)
-	}
-	return l.confirm(ctx, p, paymentsTable(), rows)
+		for _, i := range []int{0, 3} { // A lag that is not level grows from the start of a run to its end.
+			fifth := len(lags[i]) / 5
+			l.report.addPercentiles(load.probes[i].name+", first fifth", waltideName, lags[i][:fifth], 50)
+			l.report.addPercentiles(load.probes[i].name+", last fifth", waltideName, lags[i][4*fifth:], 50)
+		}
+		return nil
+	})
 }
 
 // rebuild measures what it costs to bring the rollups up to date after a few old rows change.
 func rebuild(data dataset) func(context.Context, *lab, int64) error {
 	return func(ctx context.Context, l *lab, rows int64) error {
-		p, err := l.loaded(ctx, data, rows, withRollups)
+		p, err := l.loaded(ctx, data, rows)
 		if err != nil {
 			return err
 		}

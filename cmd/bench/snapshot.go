@@ -18,7 +18,7 @@ func snapshot(data dataset) func(context.Context, *lab, int64) error {
 		if err != nil {
 			return err
 		}
-		contenders, err := l.contenders(data, namesOnly, true)
+		contenders, err := l.contenders(data, false, true)
 		if err != nil {
 			return err
 		}

@@ -52,6 +52,9 @@ func workloads() []workload {
 		{"rollup-freshness", 20 * million, "rows loaded, beside 5,000 changes a second", rollupFreshness},
 		{"rebuild", 2 * million, "payments, of which a few change", rebuild(payments)},
 		{"merchants-rebuild", 2 * million, "settlements, of which a few change", rebuild(settlementsTable())},
+		{"dashboard", 50 * million, "payments behind the page's widgets, beside 5,000 changes a second", dashboardQueries},
+		{"viewers", 2 * million, "payments beside 5,000 changes a second, with and without 50 open pages", viewers},
+		{"merchants", 50 * million, "settlements behind the merchant queries, beside 5,000 inserts a second", merchantQueries},
 		{"verify", 10 * million, "payments compared with the source", verify},
 		{"operations", million, "payments at rest: idle cost, restart, status and wait", operations},
 	}
