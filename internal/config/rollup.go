@@ -28,7 +28,8 @@ const (
 	maxDimensions = 32
 	maxMeasures   = 200
 	// nameForm leaves room for the suffixes of a rollup's objects. A leading underscore marks waltide's own columns.
-	nameForm = `^\pL[\pL\pN_]{0,47}$`
+	nameForm    = `^\pL[\pL\pN_]{0,47}$`
+	storedNames = `^_(?:[abdfmnu]\d+|at|bucket|entry|full|gen|parent|print|rows)$`
 )
 
 // Rollup is a set of measures over one table, kept by minute, hour and day.
@@ -134,6 +135,9 @@ func (c *Config) validateRollups() error {
 			errs = append(errs, r.At.Errorf("table", "%s is not mirrored", r.Table).WithFix("add it under tables"))
 		case r.Time == "":
 			errs = append(errs, r.At.Errorf("time", "a rollup needs one").WithFix("name the column that decides a row's bucket, such as time: created_at"))
+		case table.TTL != Age{} && !strings.EqualFold(r.Time, table.Time):
+			errs = append(errs, r.At.Errorf("time", "ttl drops rows by %s, which would empty buckets by %s", table.Time, r.Time).
+				WithFix("use the table's own time, or remove its ttl"))
 		}
 		if named[strings.ToLower(r.Name)] {
 			errs = append(errs, r.At.Errorf("name", "two rollups are called %s", r.Name).WithFix("rename one"))
@@ -177,6 +181,9 @@ func (r *Rollup) validateColumns() error {
 	}
 	for _, dimension := range r.Dimensions {
 		claim(r.At, "dimensions", dimension)
+		if regexp.MustCompile(storedNames).MatchString(dimension) {
+			errs = append(errs, r.At.Errorf("dimensions", "the rollup's tables have a column %s of their own", dimension).WithFix("group by another column"))
+		}
 	}
 	for i := range r.Measures {
 		m := &r.Measures[i]

@@ -1,0 +1,134 @@
+package rollup
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/waltide/waltide/internal/config"
+	"github.com/waltide/waltide/sink"
+)
+
+// A legacy is what a new build takes over because no rows can give it again: the minutes whose rows have expired,
+// and the ledger.
+type legacy struct {
+	from, to *layout
+	expired  span
+	// hasMinutes and hasLedger say whether there is anything to copy.
+	hasMinutes, hasLedger bool
+}
+
+// newLegacy also adjusts the new layout, so that it can say "unknown" for what the old one lacks.
+func newLegacy(ctx context.Context, store *sink.Store, from, to *layout, floor time.Time, objects map[string]string) (legacy, error) {
+	g := legacy{from: from, to: to, expired: span{to: floor}}
+	if from == nil || from.Table != to.Table {
+		return g, nil
+	}
+	g.hasMinutes, g.hasLedger = !floor.IsZero() && objects[from.name(minutes.String())] != "", objects[from.name("ledger")] != ""
+	var entries uint64
+	if g.hasLedger {
+		if err := store.Conn.QueryRow(ctx, "SELECT count() FROM "+from.ledger()+" WHERE _entry > 0").Scan(&entries); err != nil {
+			return g, err
+		}
+	}
+	for i, d := range to.Dimensions {
+		old, existed := from.dimension(d.Name)
+		if (g.hasMinutes || entries > 0) && (!existed || old.Type.isNullable() || old.Type.plain() != d.Type.plain()) {
+			to.Dimensions[i].Type = d.Type.nullable()
+		}
+	}
+	for i, m := range to.Measures {
+		old, existed := from.predecessor(m)
+		to.Measures[i].Partial = g.hasMinutes && m.Agg != config.Ratio && (!existed || old.Partial)
+	}
+	return g, nil
+}
+
+// predecessor finds the measure whose figures m continues: one of the same name and kind, or one that was renamed.
+func (l *layout) predecessor(m measure) (measure, bool) {
+	fits := func(old measure) bool {
+		return old.Agg == m.Agg && (m.Agg == config.Count || m.Type.holdsValuesOf(old.Type))
+	}
+	if old, ok := l.measure(m.Name); ok && fits(old) {
+		return old, true
+	}
+	return find(l.Measures, func(old measure) bool { return old.Rule == m.Rule && fits(old) })
+}
+
+// comparable lists the measures whose figures differ between the builds only if rows have changed.
+func (g legacy) comparable() []measure {
+	if !g.hasLedger || g.from.Zone != g.to.Zone || len(g.from.Dimensions) != len(g.to.Dimensions) ||
+		slices.ContainsFunc(g.to.Dimensions, func(d dimension) bool {
+			old, existed := g.from.dimension(d.Name)
+			return !existed || !d.Type.holdsValuesOf(old.Type) || old.Type.isNullable() && !d.Type.isNullable()
+		}) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(g.to.Measures), func(m measure) bool {
+		old, existed := g.from.predecessor(m)
+		return !existed || old.Rule != m.Rule
+	})
+}
+
+func (g legacy) copy(gen uint64) []string {
+	var statements []string
+	if g.hasMinutes {
+		statements = append(statements, g.copyMinutes(gen))
+	}
+	if g.hasLedger {
+		// Entries are numbered anew, since two may differ only in a dimension that is gone.
+		statements = append(statements, g.copyLedger("row_number() OVER (ORDER BY _entry)", "_entry > 0", g.to.Measures, gen))
+	}
+	if compared := g.comparable(); len(compared) > 0 {
+		statements = append(statements, g.copyLedger("0", "_entry = 0", compared, gen))
+	}
+	return statements
+}
+
+// dimensions lists the new dimensions in terms of the old table.
+func (g legacy) dimensions() []string {
+	return each(g.to.Dimensions, func(d dimension) string {
+		value := d.Type.zero()
+		if old, existed := g.from.dimension(d.Name); existed {
+			value = "accurateCastOrNull(" + cast(old.column(), old.Type.plain().nullable()) + ", " + sink.Literal(string(d.Type.plain())) + ")"
+		}
+		return value + " AS _new" + d.column()
+	})
+}
+
+func (g legacy) copyMinutes(gen uint64) string {
+	states := list("sum(_rows)")
+	for _, m := range g.to.Measures {
+		old, existed := g.from.predecessor(m)
+		for _, s := range m.states(minutes) {
+			name := old.column(s.name[1:2])
+			switch {
+			case existed && slices.ContainsFunc(old.states(minutes), func(s state) bool { return s.name == name }):
+				states = append(states, s.merge(name, minutes, minutes))
+			case !existed && s.name == m.column("u"):
+				states = append(states, "sum(_rows)")
+			default:
+				states = append(states, s.typ.zero())
+			}
+		}
+	}
+	groups := each(g.to.Dimensions, func(d dimension) string { return "_new" + d.column() })
+	bucket := "toTimeZone(_bucket, '" + g.to.Zone + "')"
+	return fmt.Sprintf("INSERT INTO %s\nSELECT %s, 0, %d\nFROM %s FINAL WHERE %s AND _rows > 0 GROUP BY %s",
+		g.to.table(minutes), commas(list("0", minutes.parent(bucket), bucket), g.dimensions(), states), gen,
+		g.from.table(minutes), g.expired.holds("_bucket", minutes), commas(list("_bucket"), groups))
+}
+
+func (g legacy) copyLedger(entry, condition string, measures []measure, gen uint64) string {
+	var figures []string
+	for _, m := range g.to.Measures {
+		if old, existed := g.from.predecessor(m); existed && slices.ContainsFunc(measures, func(kept measure) bool { return kept.Index == m.Index }) {
+			figures = append(figures, old.before(), old.after())
+		} else {
+			figures = append(figures, "NULL", "NULL")
+		}
+	}
+	return fmt.Sprintf("INSERT INTO %s\nSELECT %s, _at, %d FROM %s FINAL WHERE %s",
+		g.to.ledger(), commas(list(entry, "_bucket"), g.dimensions(), figures), gen, g.from.ledger(), condition)
+}

@@ -1,0 +1,94 @@
+package rollup
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/waltide/waltide/internal/config"
+	"github.com/waltide/waltide/schema"
+	"github.com/waltide/waltide/sink"
+)
+
+// Plan says what `run` would do about each rollup, given the shapes that the tables will have.
+func Plan(ctx context.Context, store *sink.Store, cfg *config.Config, tables map[config.TableName]*schema.Table) ([]string, error) {
+	records, err := readRecords(ctx, store, "")
+	if err != nil {
+		return nil, err
+	}
+	state, err := store.State(ctx)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := listObjects(ctx, store)
+	if err != nil {
+		return nil, err
+	}
+	var lines []string
+	for _, r := range cfg.Rollups {
+		stored, mirror := records[r.Name], state.Mirrors[r.Table]
+		if delete(records, r.Name); tables[r.Table] == nil {
+			continue
+		}
+		d, err := compile(ctx, store, r, tables[r.Table])
+		if err != nil {
+			return nil, err
+		}
+		l := d.layout()
+		if reason := stored.reasonToBuild(l, mirror.Epoch, objects); stored.Layout == nil {
+			lines = append(lines, fmt.Sprintf("create the rollup %s over %s, with the views %s", r.Name, r.Table, commas(Views(r))))
+		} else if reason != "" {
+			lines = append(lines, fmt.Sprintf("rebuild the rollup %s beside the old one and swap, since %s%s", r.Name, reason, losses(stored.Layout, l, mirror)))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(records)) {
+		lines = append(lines, fmt.Sprintf("leave the rollup %s as it is: the config no longer names it, so it is not updated", name))
+	}
+	return lines, nil
+}
+
+// losses warns of the figures that cannot be computed again once a build has dropped them.
+func losses(from, to *layout, mirror sink.Mirror) string {
+	lost := slices.DeleteFunc(slices.Clone(from.Measures), func(old measure) bool {
+		return old.Agg == config.Ratio || slices.ContainsFunc(to.Measures, func(m measure) bool {
+			kept, ok := from.predecessor(m)
+			return ok && kept.Index == old.Index
+		})
+	})
+	names := each(lost, func(m measure) string { return m.Name })
+	for _, d := range from.Dimensions {
+		if _, kept := to.dimension(d.Name); !kept {
+			names = append(names, d.Name)
+		}
+	}
+	if mirror.Expired.IsZero() || len(names) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("; %s will be lost for good before %s, where the rows have expired", commas(names), formatDay(mirror.Expired.UTC()))
+}
+
+// DropAll removes the views, tables and records of every rollup that the pipeline has ever had.
+func DropAll(ctx context.Context, store *sink.Store) error {
+	objects, err := listObjects(ctx, store)
+	if err != nil {
+		return err
+	}
+	for name, comment := range objects {
+		if strings.HasPrefix(comment, markerPrefix(store)) {
+			if err := store.Exec(ctx, "DROP TABLE IF EXISTS "+sink.Quote(name)+" SYNC"); err != nil {
+				return err
+			}
+		}
+	}
+	stored, err := store.Records(ctx, recordPrefix)
+	if err != nil {
+		return err
+	}
+	deleted := map[string]any{}
+	for key := range stored {
+		deleted[key] = nil
+	}
+	return store.Put(ctx, deleted)
+}
