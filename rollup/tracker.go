@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ClickHouse/ch-go/proto"
 	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/cenkalti/backoff/v4"
 	"go.uber.org/zap"
 
 	"github.com/waltide/waltide/internal/config"
@@ -167,15 +169,22 @@ func (t *tracker) nextGen() uint64 {
 	return t.gen
 }
 
-// exec runs statements under the lane's own query ID. The server then ends any statement that a killed process
-// left running in that lane, before it can write over newer figures.
+// exec runs statements under the lane's own query ID. The server refuses an ID that is in use, so a statement that a
+// killed process left running cannot write over newer figures. Do not use replace_running_query: it can crash 26.7.
 func (t *tracker) exec(ctx context.Context, in lane, statements ...string) error {
 	ctx = clickhouse.Context(ctx,
 		clickhouse.WithQueryID(fmt.Sprintf("waltide/%s/%s/%s/%s", t.store.Database, t.store.Pipeline, t.rollup.Name, in)),
-		clickhouse.WithSettings(clickhouse.Settings{"replace_running_query": 1, "optimize_on_insert": 0}))
+		clickhouse.WithSettings(clickhouse.Settings{"optimize_on_insert": 0}))
 	for _, statement := range statements {
-		if err := t.store.Conn.Exec(ctx, statement); err != nil {
-			t.log.Debug("a statement failed", zap.String("sql", statement), zap.Error(err))
+		err := backoff.Retry(func() error {
+			err := t.store.Conn.Exec(ctx, statement)
+			if sink.HasCode(err, proto.ErrQueryWithSameIDIsAlreadyRunning) {
+				return err
+			}
+			return backoff.Permanent(err)
+		}, backoff.WithContext(backoff.NewExponentialBackOff(
+			backoff.WithInitialInterval(2*time.Millisecond), backoff.WithMaxInterval(time.Second), backoff.WithMaxElapsedTime(time.Minute)), ctx))
+		if err != nil {
 			return err
 		}
 	}
