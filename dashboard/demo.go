@@ -1,6 +1,9 @@
 package dashboard
 
-import "context"
+import (
+	"context"
+	"net/http"
+)
 
 // Demo is what `waltide demo` adds to the pages. Nothing else lets a request write anywhere.
 type Demo struct {
@@ -16,4 +19,20 @@ type Button struct {
 	SQL   string `json:"sql"`
 	// Press runs SQL on PostgreSQL.
 	Press func(ctx context.Context) error `json:"-"`
+}
+
+func (d *Demo) sourceRows(ctx context.Context) (any, error) {
+	columns, rows, err := d.Source(ctx)
+	return map[string]any{"columns": columns, "rows": append([][]*string{}, rows...)}, err
+}
+
+func (s *server) press(button Button) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		_, err := s.quick.run(r.Context(), func(ctx context.Context) (any, error) { return nil, button.Press(ctx) })
+		if err != nil {
+			s.fail(w, err)
+			return
+		}
+		writeJSON(w, http.StatusOK, button)
+	}
 }

@@ -51,6 +51,8 @@ func (s scrape) Collect(out chan<- prometheus.Metric) {
 			"check", check.Name, "blocking", strconv.FormatBool(check.Blocking))
 	}
 	m.activity(s.Activity.Counters())
+	m.add("dashboard_viewers", "Pages and other clients that are being pushed updates.", float64(s.viewers.Load()))
+	m.add("dashboard_queries_total", "Queries run for pages and the API.", float64(s.quick.queries.Load()+s.slow.queries.Load()))
 }
 
 type series struct {

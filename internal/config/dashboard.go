@@ -86,48 +86,45 @@ func (d *Dashboard) validate(rollups []Rollup) error {
 	if len(rollups) == 0 {
 		return d.At.Errorf("", "a dashboard shows a rollup, and there is none").WithFix("add one under rollups")
 	}
-	var names, measures []string
+	var names []string
 	for _, r := range rollups {
 		names = append(names, r.Name)
 	}
 	if d.Rollup == "" && len(rollups) == 1 {
 		d.Rollup = names[0]
 	}
-	if err := respell(d.At, "rollup", "a rollup", names, &d.Rollup); err != nil {
+	if err := respell(d.At, "rollup", "rollup", names, &d.Rollup); err != nil {
 		return err
 	}
 	rollup := rollups[slices.Index(names, d.Rollup)]
-	for _, m := range rollup.Measures {
-		measures = append(measures, m.Name)
-	}
 	d.Name = cmp.Or(d.Name, d.Rollup)
 
 	errs := []error{
-		respellAll(d.At, "filters", "a dimension of "+d.Rollup, rollup.Dimensions, d.Filters),
-		respellAll(d.At, "pick", "a dimension of "+d.Rollup, rollup.Dimensions, d.Pick),
+		respellAll(d.At, "filters", "dimension", rollup.Dimensions, d.Filters),
+		respellAll(d.At, "pick", "dimension", rollup.Dimensions, d.Pick),
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.Formats)) {
 		format := d.Formats[name]
-		errs = append(errs, respell(d.At, "formats", "a format", []string{"number", "percent", "ms", "seconds", "bytes"}, &format))
+		errs = append(errs, respell(d.At, "formats", "format", []string{"number", "percent", "ms", "seconds", "bytes"}, &format))
 		d.Formats[name] = format
 	}
 	if len(d.Widgets) > MaxWidgets {
 		errs = append(errs, d.At.Errorf("widgets", "there are more than %d", MaxWidgets).WithFix("move some to another dashboard"))
 	}
 	for i := range d.Widgets {
-		errs = append(errs, d.Widgets[i].validate(rollup, measures))
+		errs = append(errs, d.Widgets[i].validate(rollup))
 	}
 	return errors.Join(errs...)
 }
 
-func (w *Widget) validate(rollup Rollup, measures []string) error {
-	types := widgetKeys()
-	if err := respell(w.At, "type", "a type of widget", slices.Sorted(maps.Keys(types)), &w.Type); err != nil {
+func (w *Widget) validate(rollup Rollup) error {
+	types, measures := widgetKeys(), rollup.MeasureNames()
+	if err := respell(w.At, "type", "type of widget", slices.Sorted(maps.Keys(types)), &w.Type); err != nil {
 		return err
 	}
 	errs := []error{
-		respellAll(w.At, "measures", "a measure of "+rollup.Name, measures, w.Measures),
-		respellAll(w.At, "by", "a dimension of "+rollup.Name, rollup.Dimensions, w.By),
+		respellAll(w.At, "measures", "measure", measures, w.Measures),
+		respellAll(w.At, "by", "dimension", rollup.Dimensions, w.By),
 	}
 	refuse := func(key, cause, fix string) { errs = append(errs, w.At.Errorf(key, "%s", cause).WithFix("%s", fix)) }
 	takes := append([]string{"type", "title", "width"}, types[w.Type]...)
@@ -137,7 +134,7 @@ func (w *Widget) validate(rollup Rollup, measures []string) error {
 		}
 	}
 	if w.Grain != "" {
-		errs = append(errs, respell(w.At, "grain", "a grain", []string{"minute", "hour", "day", "week", "month"}, &w.Grain))
+		errs = append(errs, respell(w.At, "grain", "grain", []string{"minute", "hour", "day", "week", "month"}, &w.Grain))
 	}
 	switch chart := w.Type == "line" || w.Type == "columns" || w.Type == "bars"; {
 	case len(w.Measures) == 0 && (chart || w.Type == "tiles" || w.Type == "table"):
@@ -155,27 +152,22 @@ func (w *Widget) validate(rollup Rollup, measures []string) error {
 }
 
 // respell replaces a word by the choice that it stands for in any letter case.
-func respell(at Place, key, what string, choices []string, word *string) error {
-	if slices.Contains(choices, *word) {
-		return nil
-	}
-	i := slices.IndexFunc(choices, func(choice string) bool { return strings.EqualFold(choice, *word) })
-	switch {
-	case i >= 0:
-		*word = choices[i]
-		return nil
-	case len(choices) == 0:
-		return at.Errorf(key, "%q is not %s", *word, what).WithFix("add it to the rollup")
-	case *word == "":
+func respell(at Place, key, noun string, choices []string, word *string) error {
+	if *word == "" && len(choices) > 0 {
 		return at.Errorf(key, "is missing").WithFix("give one of %s", strings.Join(choices, ", "))
 	}
-	return at.Errorf(key, "%q is not %s", *word, what).WithFix("did you mean %q?", Nearest(*word, choices))
+	i, unknown := Choose(noun, *word, choices)
+	if unknown != nil {
+		return at.Errorf(key, "%s", unknown.Cause).WithFix("%s", unknown.Fix)
+	}
+	*word = choices[i]
+	return nil
 }
 
-func respellAll(at Place, key, what string, choices, words []string) error {
+func respellAll(at Place, key, noun string, choices, words []string) error {
 	var errs []error
 	for i := range words {
-		errs = append(errs, respell(at, key, what, choices, &words[i]))
+		errs = append(errs, respell(at, key, noun, choices, &words[i]))
 		if slices.Contains(words[:i], words[i]) {
 			errs = append(errs, at.Errorf(key, "%s is listed twice", words[i]).WithFix("keep one"))
 		}

@@ -1,0 +1,117 @@
+package dashboard
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/waltide/waltide/internal/config"
+	"github.com/waltide/waltide/internal/fault"
+	"github.com/waltide/waltide/rollup"
+	"github.com/waltide/waltide/schema"
+	"github.com/waltide/waltide/sink"
+)
+
+const (
+	maxVersions = 200
+	// recentChanges is how far back to look for a row that has changed often.
+	recentChanges = 20_000
+)
+
+// rows lists the current rows behind a figure, the latest change first.
+func (s *server) rows(p parameters) (question, error) {
+	sel, err := s.selection(p)
+	sel.query.Order = []rollup.Order{{Column: "_cdc_version", Descending: true}}
+	return question{answer: sel.answer(s.reader.Rows), lane: s.slow, changes: s.rowChanges, every: recheck}, err
+}
+
+// versions lists the versions of the row with the given key, oldest first. With no key it chooses a row.
+func (s *server) versions(p parameters) (question, error) {
+	sel, err := s.selection(p)
+	return question{lane: s.slow, every: recheck, answer: func(ctx context.Context) (any, error) {
+		mirror, err := s.mirror(ctx, sel.rollup.Table)
+		if err != nil {
+			return nil, err
+		}
+		key := p.Values["key"]
+		if key == nil {
+			key, err = s.muchChanged(ctx, mirror)
+		} else if len(key) != len(mirror.Key) {
+			err = fault.New("the key of %s has %d columns", mirror.Name, len(mirror.Key)).WithFix("give one key parameter for each, in order")
+		}
+		if err != nil {
+			return nil, err
+		}
+		result, err := s.reader.Select(ctx, versionsSQL(mirror, key), sel.zone, maxVersions)
+		if err != nil {
+			return nil, err
+		}
+		slices.Reverse(result.Rows)
+		for _, i := range mirror.Key {
+			result.Columns[i].Role = rollup.RoleKey
+		}
+		return sel.form.checked(&table{Result: result, Partial: !mirror.History})
+	}}, err
+}
+
+func (s *server) mirror(ctx context.Context, name config.TableName) (*schema.Table, error) {
+	state, _ := s.Feed.Latest()
+	if state == nil {
+		var err error
+		if state, err = s.Store.State(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if state.Mirrors[name].Table == nil {
+		return nil, rollup.ErrNotBuilt
+	}
+	return state.Mirrors[name].Table, nil
+}
+
+// muchChanged finds the key of the latest row with three versions, or failing that with fewer. It is nil if no row was updated.
+func (s *server) muchChanged(ctx context.Context, mirror *schema.Table) ([]string, error) {
+	log := sink.Versions(mirror)
+	if mirror.History {
+		log = sink.History(mirror)
+	}
+	found, err := s.reader.Select(ctx, fmt.Sprintf(`SELECT %[1]s
+		FROM (SELECT %[1]s, _cdc_op, _cdc_version FROM %s WHERE _cdc_op IN ('INSERT', 'UPDATE') ORDER BY _cdc_version DESC LIMIT %d)
+		GROUP BY %[1]s HAVING max(_cdc_op = 'UPDATE') ORDER BY least(count(), 3) DESC, max(_cdc_version) DESC`,
+		sink.Names(mirror.Pick(mirror.Key)), sink.Quote(log), recentChanges), time.UTC, 1)
+	if err != nil || len(found.Rows) == 0 {
+		return nil, err
+	}
+	var key []string
+	for _, value := range found.Rows[0] {
+		key = append(key, value.Text)
+	}
+	return key, nil
+}
+
+// versionsSQL reads newest first. History lacks a row as it was first copied, so the mirror is read too.
+func versionsSQL(mirror *schema.Table, key []string) string {
+	conditions := []string{"_cdc_op NOT IN ('TRUNCATE', 'RELOAD')"}
+	if key == nil {
+		conditions = []string{"0"}
+	}
+	for i, text := range key {
+		column := mirror.Columns[mirror.Key[i]]
+		if at, err := time.Parse(time.RFC3339, text); err == nil && column.Type.Kind == schema.Timestamp {
+			text = at.UTC().Format("2006-01-02 15:04:05.000000")
+		}
+		conditions = append(conditions, fmt.Sprintf("%s = accurateCastOrNull(%s, %s)",
+			sink.Quote(column.Name), sink.Literal(text), sink.Literal(column.Type.Wire().String())))
+	}
+	from := func(name string) string {
+		return fmt.Sprintf("SELECT %s, _cdc_op, _cdc_committed_at, _cdc_version\n  FROM %s\n  WHERE %s",
+			sink.Names(mirror.Columns), sink.Quote(name), strings.Join(conditions, " AND "))
+	}
+	sources := from(sink.Versions(mirror))
+	if mirror.History {
+		sources += "\n  UNION ALL\n  " + from(sink.History(mirror))
+	}
+	// A change has two ordinals. Of a row that moved in the sort order, this keeps the row and not the tombstone before it.
+	return "SELECT * FROM (\n  " + sources + ")\nORDER BY _cdc_version DESC LIMIT 1 BY intDiv(_cdc_version + 1, 2)"
+}
