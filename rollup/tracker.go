@@ -170,7 +170,7 @@ func (t *tracker) nextGen() uint64 {
 }
 
 // exec runs statements under the lane's own query ID. The server refuses an ID that is in use, so a statement that a
-// killed process left running cannot write over newer figures. Do not use replace_running_query: it can crash 26.7.
+// killed process left running cannot write over newer figures.
 func (t *tracker) exec(ctx context.Context, in lane, statements ...string) error {
 	ctx = clickhouse.Context(ctx,
 		clickhouse.WithQueryID(fmt.Sprintf("waltide/%s/%s/%s/%s", t.store.Database, t.store.Pipeline, t.rollup.Name, in)),
