@@ -126,7 +126,7 @@ func (t *tracker) build(ctx context.Context, d *definition, l *layout, state *si
 
 // foldAll makes the hours, the days and the ledger's heads of a new build.
 func (t *tracker) foldAll(ctx context.Context, l *layout, sealed, cut time.Time, compared []measure, gen uint64) error {
-	spans, err := l.daySpans(ctx, t.store)
+	spans, err := l.daySpans(ctx, t.store, minutes)
 	if err != nil {
 		return err
 	}

@@ -84,11 +84,11 @@ func (d *definition) daySpans(ctx context.Context, store *sink.Store, s span, wa
 		d.instant(), d.Timezone, wanted, d.versions(), d.within(s)))
 }
 
-// daySpans cuts all time into runs of whole days, by what the minutes hold.
-func (l *layout) daySpans(ctx context.Context, store *sink.Store) ([]span, error) {
+// daySpans cuts all time into runs of whole days, by what a level holds.
+func (l *layout) daySpans(ctx context.Context, store *sink.Store, v level) ([]span, error) {
 	return cutSpan(ctx, store, span{}, l.location(), fmt.Sprintf(
-		"SELECT toString(toDate32(_bucket) AS _date) AS _cdc_day, sum(_rows) AS _cdc_rows, true AS _cdc_wanted FROM %s GROUP BY _date ORDER BY _date",
-		l.table(minutes)))
+		"SELECT toString(toDate32(_bucket) AS _date) AS _cdc_day, sum(_rows) AS _cdc_rows, true AS _cdc_wanted FROM %s FINAL WHERE _full = 0 GROUP BY _date ORDER BY _date",
+		l.table(v)))
 }
 
 func cutSpan(ctx context.Context, store *sink.Store, s span, zone *time.Location, query string) ([]span, error) {

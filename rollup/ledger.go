@@ -30,7 +30,7 @@ func (l *layout) createLedger(comment string) string {
 func (l *layout) restate(s span, after uint64, sealed time.Time, compared []measure, gen uint64) string {
 	source := and(l.layer(days, true), s.selects(days))
 	heads := and("_entry = 0", s.holds("_bucket", days), l.changedGroups(days, source, after, "_bucket"))
-	pairs := compare(l.Measures, l.dimensionColumns(),
+	pairs := compare(l.Measures, l.dimensionColumns(), differs(l.Measures),
 		fmt.Sprintf("SELECT %s FROM %s FINAL PREWHERE %s", commas(list("_bucket"), l.dimensionColumns(), each(l.Measures, func(m measure) string { return m.after() + " AS " + m.column("f") })), l.ledger(), heads),
 		fmt.Sprintf("SELECT %s FROM %s FINAL PREWHERE %s", commas(list("_bucket"), l.dimensionColumns(), l.figures(l.Measures, days, oneRow)), l.table(days),
 			and(source, l.changedGroups(days, source, after, "_parent", "_bucket"))))
@@ -53,9 +53,9 @@ func (l *layout) figures(measures []measure, v level, how reading) []string {
 	})
 }
 
-// compare selects the groups whose figures differ between two queries, with each figure before and after. Both give
-// the bucket, the keys and then the figures. A group that one of them lacks has the figures of no rows there.
-func compare(measures []measure, keys []string, before, after string) string {
+// compare pairs the groups of two queries, and selects those that pass a condition, with each figure before and after.
+// Both give the bucket, the keys and then the figures. A group that one of them lacks has the figures of no rows there.
+func compare(measures []measure, keys []string, condition, before, after string) string {
 	keys = append(list("_bucket"), keys...)
 	var pairs []string
 	for _, m := range measures {
@@ -68,7 +68,7 @@ func compare(measures []measure, keys []string, before, after string) string {
 		}
 	}
 	return fmt.Sprintf("SELECT %s\nFROM (SELECT 0 AS _side, * FROM (%s)\nUNION ALL SELECT 1, * FROM (%s))\nGROUP BY %s HAVING %s",
-		commas(keys, pairs), before, after, commas(keys), differs(measures))
+		commas(keys, pairs, list("countIf(_side = 0) AS _before", "countIf(_side = 1) AS _after")), before, after, commas(keys), condition)
 }
 
 // differs is the condition that some measure's figure has changed. A float's last digits depend on the order of addition.

@@ -113,6 +113,7 @@ func (f *Fixture) Publish() {
 	name := config.TableName{Schema: "public", Table: "events"}
 	state := &sink.State{Mirrors: map[config.TableName]sink.Mirror{name: f.Mirror}}
 	state.Positions, state.Synced = map[config.TableName]sink.Position{name: f.Position}, f.synced
+	state.SavedAt = time.Now()
 	f.must(f.Store.Put(f.t.Context(), map[string]any{sink.CheckpointKey: state.Checkpoint, sink.MirrorKey(name): f.Mirror}))
 	f.feed.Publish(state)
 }
