@@ -169,7 +169,7 @@ func Validate(ctx context.Context, store *sink.Store, cfg *config.Config, tables
 			continue
 		}
 		if len(k.Columns) > 0 { // a limit of the wrong type shows only against a row
-			s.from = "(SELECT " + join(s.columns, ", ", func(name string) string { return "any(" + sink.Quote(name) + ") AS " + sink.Quote(name) }) + " FROM " + s.from + ")"
+			s.from = "(SELECT " + join(s.columns, ", ", func(name string) string { return "assumeNotNull(any(" + sink.Quote(name) + ")) AS " + sink.Quote(name) }) + " FROM " + s.from + ")"
 		}
 		sql, _, err := s.rule(k)
 		if err != nil {

@@ -156,3 +156,14 @@ func TestQueries(t *testing.T) {
 		}
 	})
 }
+
+func TestCSVKeepsTextFromRunningAsAFormula(t *testing.T) {
+	result := rollup.Result{
+		Columns: []rollup.Column{{Name: "kind", Kind: rollup.Text}, {Name: "total", Kind: rollup.Integer}},
+		Rows:    [][]rollup.Value{{{Text: "=1+1"}, {Text: "-5"}}, {{Text: `a,"b"`}, {Null: true}}},
+	}
+	var out strings.Builder
+	if err := result.WriteCSV(&out); err != nil || out.String() != "kind,total\n'=1+1,-5\n\"a,\"\"b\"\"\",\n" {
+		t.Errorf("%q, %v", out.String(), err)
+	}
+}
