@@ -2,6 +2,7 @@ package testdb
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"text/template"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/creack/pty"
 )
 
 // ClickHouseOptions configures a server. The zero value behaves like a stock server, query log included.
@@ -39,14 +41,22 @@ type ClickHouse struct {
 	*process
 	engine, library string
 	port, httpPort  int
-	input           io.Closer // The engine serves until this closes.
+	keyboard        io.Writer // Types at the engine's prompt.
 }
 
 // The library's own defaults differ from a server's in the settings that are spelled out here.
 const clickHouseConfig = `<clickhouse>
   <timezone>UTC</timezone>
   <query_log><database>system</database><table>query_log</table></query_log>
-  <merge_tree><old_parts_lifetime>480</old_parts_lifetime></merge_tree>
+  <merge_tree>
+    <old_parts_lifetime>480</old_parts_lifetime>
+    <number_of_free_entries_in_pool_to_lower_max_size_of_merge>8</number_of_free_entries_in_pool_to_lower_max_size_of_merge>
+    <number_of_free_entries_in_pool_to_execute_mutation>20</number_of_free_entries_in_pool_to_execute_mutation>
+  </merge_tree>
+  <background_pool_size>16</background_pool_size>
+  <background_common_pool_size>8</background_common_pool_size>
+  <background_schedule_pool_size>512</background_schedule_pool_size>
+  <background_distributed_schedule_pool_size>16</background_distributed_schedule_pool_size>
   <users_config>users.xml</users_config>
   {{.Config}}
 </clickhouse>`
@@ -115,7 +125,12 @@ func (c *ClickHouse) Addr() string { return loopback(c.port) }
 func (c *ClickHouse) HTTPAddr() string { return loopback(c.httpPort) }
 
 // Stop shuts the server down in order and waits for its end.
-func (c *ClickHouse) Stop() error { return c.stop(c.input.Close) }
+func (c *ClickHouse) Stop() error {
+	return c.stop(func() error {
+		_, err := io.WriteString(c.keyboard, "exit\n")
+		return err
+	})
+}
 
 // Start brings a stopped or killed server back, on the same ports and data.
 func (c *ClickHouse) Start() error { return c.launch(context.Background()) }
@@ -141,15 +156,24 @@ func (c *ClickHouse) launch(ctx context.Context) error {
 		"--logger.console", "--log-level=warning",
 		"--tcp_port="+strconv.Itoa(c.port),
 		"--http_port="+strconv.Itoa(c.httpPort),
-		"--query=SYSTEM START LISTEN HTTP; SYSTEM START LISTEN TCP; SELECT count() FROM file('/dev/stdin', LineAsString)")
-	input, err := server.StdinPipe()
+		"--interactive", "--disable_suggestion", "--history_file="+filepath.Join(c.dir, "history"),
+		"--query=SYSTEM START LISTEN HTTP; SYSTEM START LISTEN TCP")
+	// The engine waits at its prompt on a terminal. In batch mode it would abort whenever a client's connection is reset.
+	keyboard, terminal, err := pty.Open()
 	if err != nil {
 		return err
 	}
-	if err := c.start(ctx, server, func(ctx context.Context) error { return execClickHouse(ctx, c.URL("system"), "SELECT 1") }); err != nil {
-		return err
+	defer terminal.Close()
+	server.Stdin, server.Env = terminal, append(os.Environ(), "TERM=dumb")
+	err = c.start(ctx, server, func(ctx context.Context) error { return execClickHouse(ctx, c.URL("system"), "SELECT 1") })
+	if err != nil {
+		return errors.Join(err, keyboard.Close())
 	}
-	c.input = input
+	c.keyboard = keyboard
+	go func(exited <-chan struct{}) {
+		<-exited
+		_ = keyboard.Close()
+	}(c.exited)
 	return nil
 }
 

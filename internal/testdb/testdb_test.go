@@ -2,6 +2,7 @@ package testdb
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"io"
 	"net"
@@ -150,5 +151,30 @@ func TestServersDoNotOutliveAKilledParent(t *testing.T) {
 			conn.Close()
 			t.Errorf("%s still answers", addr)
 		}
+	}
+}
+
+func TestClickHouseSurvivesClientsThatResetTheirConnections(t *testing.T) {
+	t.Parallel()
+	server, err := StartClickHouse(t.Context(), ClickHouseOptions{})
+	must(t, err)
+	defer server.Close()
+	for range 20 {
+		var conn *net.TCPConn
+		db := clickhouse.OpenDB(&clickhouse.Options{
+			Addr: []string{server.Addr()},
+			DialContext: func(_ context.Context, addr string) (net.Conn, error) {
+				dialed, err := net.Dial("tcp", addr)
+				conn, _ = dialed.(*net.TCPConn)
+				return dialed, err
+			},
+		})
+		must(t, db.PingContext(t.Context()))
+		must(t, conn.SetLinger(0)) // As when a client is killed with an answer unread.
+		must(t, db.Close())
+	}
+	must(t, server.Stop())
+	if !server.server.ProcessState.Success() {
+		t.Errorf("the server ended with %v:\n%s", server.server.ProcessState, server.Log())
 	}
 }
