@@ -11,7 +11,7 @@ import (
 	"github.com/waltide/waltide/internal/demo"
 )
 
-// seedRows is how many rows a demo model generates. Larger tables repeat them under new keys and times.
+// seedRows is how many of a demo model's rows are used. Larger tables repeat them under new keys and times.
 const seedRows = 57_600
 
 // dataset is one or more tables of the same shape, whose rows are a function of a number from 1, called n in the SQL.
@@ -158,6 +158,6 @@ func (d dataset) seed(ctx context.Context, l *lab) error {
 		return err
 	}
 	options := model.Defaults
-	options.Days, options.Rows = 1, seedRows
+	options.Days, options.Rows = 2, seedRows
 	return model.Load(ctx, l.source, options, time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC))
 }

@@ -84,7 +84,7 @@ func TestPaymentsBaselineHasTheDocumentedShape(t *testing.T) {
 		}
 	}
 
-	near(t, "the number of payments", all, (14*24+13.5)*60*40, 0)
+	near(t, "the number of payments", all, (14*24+13.5)*60*40, 0.01)
 	near(t, "the number of merchants", float64(len(merchants)), 260, 0)
 	near(t, "the number of cards", float64(len(cards)), 4000, 0)
 	near(t, "the mean latency", latency/all, 38, 0.01)

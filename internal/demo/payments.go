@@ -3,6 +3,7 @@ package demo
 import (
 	"context"
 	"iter"
+	"math"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -21,7 +22,7 @@ func payments() Model {
 	return Model{
 		Name:     "payments",
 		Table:    table,
-		Defaults: Options{Seed: 1, Days: 14, Rate: 2, Restate: 0.06, Reach: 10 * day},
+		Defaults: Options{Seed: 1, Days: 14, Rate: 0.7, Restate: 0.06, Reach: 10 * day},
 		columns: `
 			transaction_id    bigint NOT NULL,
 			created_at        timestamptz NOT NULL,
@@ -142,19 +143,28 @@ func (i issuer) authorize(r random, id int64, at time.Time) (payment, []restatem
 	return p, []restatement{refund}
 }
 
+// busyness scales the rate of authorizations by the hour and the day. Over a week it averages 1.
+func busyness(at time.Time) float64 {
+	fromSunday := [...]float64{0.84, 0.96, 0.98, 1.01, 1.04, 1.14, 1.03}
+	const busiest = 15 * time.Hour
+	sinceBusiest := at.Sub(at.Truncate(day)) - busiest
+	return fromSunday[at.Weekday()] * (1 + 0.2*math.Cos(2*math.Pi*sinceBusiest.Seconds()/day.Seconds()))
+}
+
 // baseline yields each payment from the first day until now, as it stands now.
 func (i issuer) baseline(now time.Time) iter.Seq[payment] {
-	const gap = time.Minute / authorizationsPerMin
 	return func(yield func(payment) bool) {
-		r, slot := newRandom(i.options.Seed, baselineStream), i.options.start(now)
-		for id := int64(1); ; id, slot = id+1, slot.Add(gap) {
-			p, restatements := i.authorize(r, id, slot.Add(r.between(0, gap)))
+		r, at := newRandom(i.options.Seed, baselineStream), i.options.start(now)
+		for id := int64(1); ; id++ {
+			gap := r.ExpFloat64() / (authorizationsPerMin * busyness(at)) * float64(time.Minute)
+			at = at.Add(time.Duration(gap).Truncate(time.Microsecond))
+			p, restatements := i.authorize(r, id, at)
 			if p.createdAt.After(now) {
 				return
 			}
 			for _, change := range restatements {
-				if at := p.createdAt.Add(change.delay); !at.After(now) {
-					p.status, p.fraud, p.updatedAt = change.status, change.fraud, at
+				if due := at.Add(change.delay); !due.After(now) {
+					p.status, p.fraud, p.updatedAt = change.status, change.fraud, due
 				}
 			}
 			if !yield(p) {
