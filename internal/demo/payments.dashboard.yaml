@@ -17,6 +17,7 @@ dashboards:
       p95_latency_ms: p95 latency
       transaction_id: Payment
       amount_cents: Amount in cents
+      is_fraud: Fraud
       auth_latency_ms: Latency in ms
     widgets:
       - type: tiles

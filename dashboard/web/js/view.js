@@ -84,13 +84,14 @@ export class View {
     if (column.kind === "date") return time(String(value), "date");
     if (!["integer", "decimal", "float"].includes(column.kind) || !Number.isFinite(Number(value))) return String(value) || "(empty)";
     if (column.currency || column.currency_column) return money(value, currencyOf(result, row, index), Boolean(column.minor_units), brief);
-    const format = own(this.page.formats, name);
-    if (column.role === "measure") {
-      return quantity(value, format ?? (this.measure(name).share ? "percent" : name.endsWith("_ms") ? "ms" : "number"), brief);
-    }
-    if (format) return quantity(value, format);
+    const isMeasure = column.role === "measure";
+    const format = own(this.page.formats, name) ?? (isMeasure && (this.measure(name).share ? "percent" : name.endsWith("_ms") ? "ms" : "number"));
     // A row's whole numbers are mostly identifiers, which take no separators.
-    return column.kind === "decimal" ? number(value, { maximumFractionDigits: 76 }) : String(value);
+    if (!format && column.kind !== "decimal") return String(value);
+    if (brief || (format && format !== "number")) return quantity(value, format || "number", brief);
+    // A decimal shows all its digits. A quotient shows two, so that a column of them lines up.
+    const digits = column.kind === "float" ? 2 : String(value).split(".")[1]?.length ?? 0;
+    return column.kind === "float" && Math.abs(Number(value)) < 0.1 ? quantity(value, "number") : number(value, { minimumFractionDigits: digits, maximumFractionDigits: digits });
   }
 
   /** Like text, but sets NULL and the empty string apart from values so spelled. @param {Result} result @param {Value[]} row @param {number} index */

@@ -10,6 +10,7 @@ import { h, patch } from "../dom.js";
  * @property {(index: number) => string} heading
  * @property {(value: number) => string} scale
  * @property {boolean} [whole] The values are counts.
+ * @property {boolean} [level] The values are rates or averages, whose line need not rise from zero.
  * @property {number} [live] The point that is still changing.
  * @property {(index: number) => string} [note]
  * @property {Set<number>} [marked]
@@ -97,15 +98,15 @@ export class Chart {
 
   #build() {
     const axis = { stroke: this.#colour("muted"), font: FONT, ticks: { show: false } };
-    const colours = { mark: this.#colour("warn-fill"), live: this.#colour("live-fill"), band: this.#colour("live-fill", 0.16) };
+    const colours = { mark: this.#colour("warn-fill"), live: this.#colour("live-fill") };
     const steps = Array.from({ length: 26 }, (_, i) => [1, 2, 5].map((digit) => Number(`${digit}e${i - 6}`))).flat();
     this.#plot?.destroy();
     this.#plot = new uPlot({
-      width: this.#holder.clientWidth, height: HEIGHT, padding: [12, 12, 0, 0], legend: { show: false },
+      width: this.#holder.clientWidth, height: HEIGHT, padding: [12, 18, 0, 0], legend: { show: false },
       cursor: { y: false, drag: { x: false, y: false }, points: this.#columns ? { show: false } : { size: 7 } },
       scales: {
         x: { time: false, range: () => [-0.5, this.#count() - 0.5] },
-        y: { range: (_, least, most) => uPlot.rangeNum(Math.min(0, least), Math.max(0, most) || (least ? 0 : 1), 0.1, true) },
+        y: { range: (_, least, most) => this.#extent(least, most) },
       },
       axes: [
         { ...axis, size: 28, grid: { show: false }, splits: (plot) => this.#ticks(plot), values: (_, ticks) => ticks.map(this.#data.tick) },
@@ -120,20 +121,26 @@ export class Chart {
     }, this.#aligned(), this.#holder);
   }
 
+  /** @param {number} least @param {number} most */
+  #extent(least, most) {
+    if (this.#data.level && !this.#columns && least < most) return uPlot.rangeNum(least, most, 0.25, true);
+    return uPlot.rangeNum(Math.min(0, least), Math.max(0, most) || (least ? 0 : 1), 0.1, true);
+  }
+
   /** @param {uPlot} plot */
   #ticks(plot) {
     const all = this.#aligned()[0];
     const round = Array.from(all).filter(this.#data.isRound ?? (() => true));
     const points = round.length >= 3 ? round : Array.from(all);
     const step = Math.ceil((points.length * TICK_SPACE * devicePixelRatio) / plot.bbox.width);
-    return points.filter((_, i) => i % step === 0);
+    return points.filter((_, i) => (points.length - 1 - i) % step === 0);
   }
 
   /** @param {number} index @returns {uPlot.Series} */
   #lineStyle(index) {
     const name = `series-${index}`;
     return {
-      stroke: this.#colour(name), width: 1.75, fill: this.#data.series.length === 1 ? this.#colour(name, 0.1) : undefined,
+      stroke: this.#colour(name), width: 1.75, fill: this.#data.series.length === 1 && !this.#data.level ? this.#colour(name, 0.1) : undefined,
       // A point between two gaps has no line to show it.
       points: { size: 4, fill: this.#colour(name), show: false, filter: (plot, series) => {
         const values = plot.data[series];
@@ -159,23 +166,22 @@ export class Chart {
     };
   }
 
-  /** Shades the live point, and puts a dot over each marked one. @param {uPlot} plot @param {{mark: string, band: string}} colours */
+  /** Puts a dot on each line's live point, and one over each marked point. @param {uPlot} plot @param {{mark: string, live: string}} colours */
   #annotate(plot, colours) {
-    const { ctx, bbox } = plot;
+    const { ctx } = plot;
     const { live = -1, marked = [], series } = this.#data;
-    ctx.save();
-    if (live >= 0 && !(this.#columns && series.length === 1)) {
-      const [left, right] = [live - 0.5, live + 0.5].map((x) => plot.valToPos(x, "x", true));
-      ctx.fillStyle = colours.band;
-      ctx.fillRect(left, bbox.top, Math.max(right - left, 3 * devicePixelRatio), bbox.height);
-    }
-    ctx.fillStyle = colours.mark;
-    for (const i of marked) {
-      const top = plot.valToPos(Math.max(...series.map(({ values }) => values[i] ?? 0)), "y", true);
+    /** @param {number} index @param {number} value @param {number} lift @param {string} colour */
+    const disc = (index, value, lift, colour) => {
+      ctx.fillStyle = colour;
       ctx.beginPath();
-      ctx.arc(plot.valToPos(i, "x", true), top - 8 * devicePixelRatio, 3 * devicePixelRatio, 0, 2 * Math.PI);
+      ctx.arc(plot.valToPos(index, "x", true), plot.valToPos(value, "y", true) - lift * devicePixelRatio, 3.5 * devicePixelRatio, 0, 2 * Math.PI);
       ctx.fill();
-    }
+    };
+    const top = (/** @type {number} */ index) => Math.max(...series.map(({ values }) => values[index] ?? 0));
+    ctx.save();
+    for (const index of marked) disc(index, top(index), 9, colours.mark);
+    if (live >= 0 && this.#columns && series.length > 1) disc(live, top(live), 9, colours.live);
+    for (const { values } of this.#columns ? [] : series) if (values[live] != null) disc(live, values[live], 0, colours.live);
     ctx.restore();
   }
 

@@ -31,7 +31,7 @@ export function demoConsole(view) {
     sql.textContent = view.site.buttons[index].sql;
   }
   show(0);
-  card.show({ data: true }, () => h("div", { class: "console" }, h("ul", {}, buttons.map((button) => h("li", {}, button))), h("div", {}, sql, outcome)));
+  card.show({ data: true }, () => h("div", { class: "console" }, h("ul", {}, [...buttons, outcome].map((item) => h("li", {}, item))), sql));
   return card.element;
 }
 
@@ -54,7 +54,11 @@ export function sourceRows(view, widget) {
       const keyOf = (/** @type {Value[]} */ row) => JSON.stringify(positions(like, "key").map((i) => row[i]));
       const order = like.rows.map(keyOf);
       const aligned = rows.map((row) => like.columns.map(({ name }) => row[columns.indexOf(name)] ?? null));
-      const narrowed = aligned.filter((row) => view.dimensions.every((name) => !chosen(name).length || chosen(name).includes(row[position(like, name)])));
+      const narrowed = aligned.filter((row) => {
+        const at = Date.parse(String(row[position(like, view.rollup.time)]));
+        const isOutside = at < Date.parse(like.from ?? "") || at >= Date.parse(like.to ?? "");
+        return !isOutside && view.dimensions.every((name) => !chosen(name).length || chosen(name).includes(row[position(like, name)]));
+      });
       return grid.show(rowColumns(view, like, widget), narrowed.sort((a, b) => order.indexOf(keyOf(a)) - order.indexOf(keyOf(b))));
     });
   }

@@ -56,6 +56,7 @@ export function series(view, widget) {
     const element = chart.update({
       series: lines.slice(0, MOST_SERIES), live, marked, legend,
       whole: measures.every((name) => ["count", "distinct"].includes(view.measure(name).agg)),
+      level: !measures.some((name) => isAmount(view, name)),
       scale: oneUnit ? lines[0].scale : (value) => value.toLocaleString(undefined, { notation: "compact" }),
       isRound: (i) => !isClockGrain(grain) || (overDays ? /^00\D00$/ : grain === "minute" ? /[05]$/ : /./).test(when(i, "clock")),
       tick: (i) => when(i, grain === "month" ? "month" : isClockGrain(grain) && !overDays ? "clock" : "day"),
@@ -89,6 +90,9 @@ export function series(view, widget) {
   return card.element;
 }
 
+/** @param {View} view @param {string} measure */
+const isAmount = (view, measure) => ["count", "sum", "distinct"].includes(view.measure(measure).agg);
+
 /**
  * Makes a series of each measure in each group, the largest groups first.
  * @param {View} view
@@ -110,7 +114,7 @@ function split(view, widget, result, buckets) {
     return measures.map((index) => {
       const { name } = result.columns[index];
       // A bucket with no rows has a count or sum of 0, but no average or ratio.
-      const absent = ["count", "sum", "distinct"].includes(view.measure(name).agg) ? "0" : null;
+      const absent = isAmount(view, name) ? "0" : null;
       const values = buckets.map((bucket) => (byBucket.has(bucket) ? byBucket.get(bucket)?.[index] ?? null : absent));
       const group = dimensions.map((i) => view.text(result, rows[0], i));
       const unit = unitOf(result, rows[0], index);

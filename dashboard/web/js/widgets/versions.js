@@ -53,7 +53,7 @@ export function versions(view, widget) {
     aside.hidden = !at || at.length === 10;
     if (at && !aside.hidden) {
       const minute = bucketOf(at, "minute");
-      minuteTitle.textContent = `The minute ${view.time(minute, "minute")}, now`;
+      minuteTitle.textContent = `Its minute, ${view.time(minute, "minute")}, as it stands now`;
       minuteLink.href = view.drill(minute, "minute");
       const range = rangeOf(minute, "minute");
       askMinute(question("query", { rollup: view.rollup.name, measures, ...range }));
