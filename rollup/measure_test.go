@@ -44,6 +44,11 @@ func TestEveryAggregateEqualsPostgreSQLForEveryType(t *testing.T) {
 	f.Write(`UPDATE events SET weight = (ARRAY['NaN', '-0', 'Infinity'])[1 + id % 3]::float8, card = card + 1, kind = 'b' WHERE id % 13 = 0;
 		DELETE FROM events WHERE id % 17 = 0`)
 	f.Check()
+	for _, r := range f.Config.Rollups {
+		if audit, err := f.Reader().Audit(t.Context(), r.Name, rollup.Everything); err != nil || len(audit.Disagreeing)+len(audit.Duplicated) > 0 {
+			t.Errorf("the audit of %s found %v, %v", r.Name, audit, err)
+		}
+	}
 }
 
 func TestR3NullsAreIgnoredAsInSQLAndGroupApartFromEmptyText(t *testing.T) {
