@@ -3,6 +3,7 @@ package dashboard
 import (
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"strconv"
@@ -34,7 +35,7 @@ func Listen(cfg *config.Config) (net.Listener, error) {
 	listener, err := net.ListenTCP("tcp", address)
 	switch {
 	case errors.Is(err, syscall.EADDRINUSE):
-		return nil, fault.New("another program listens on %s", cfg.Listen).WithFix("stop it, or choose another port with --listen")
+		return nil, fmt.Errorf("%w\n  fix: stop the program that has the port, or choose another with --listen", err)
 	case err != nil:
 		return nil, fault.New("%s", err).WithFix("give --listen an address of this machine, with a port above 1023")
 	case cfg.TLS.Cert == "":

@@ -22,7 +22,7 @@ type Shape struct {
 	LastNumber int16 `json:"last_number"`
 	// Key holds attribute numbers.
 	Key []int16 `json:"key"`
-	// KeyStamp changes when the key was absent for a while under REPLICA IDENTITY FULL.
+	// KeyStamp changes when the key is dropped and made again: rows may have shared a key meanwhile.
 	KeyStamp    uint32 `json:"key_stamp,omitempty"`
 	Partitioned bool   `json:"partitioned,omitempty"`
 	// Leaves hold the rows: the partitions, or the table itself.

@@ -145,8 +145,8 @@ func decimalBounds(mod int32) (precision, scale int) {
 	return max(precision, scale), scale
 }
 
-// parseType reads a `types` override, in any letter case.
-func parseType(text string) (t Type, ok bool) {
+// ParseType reads a ClickHouse type that a column can have, in any letter case.
+func ParseType(text string) (t Type, ok bool) {
 	text = strings.ToLower(strings.Join(strings.Fields(text), ""))
 	unwrap := func(wrapper string) bool {
 		inner, found := strings.CutPrefix(text, wrapper+"(")

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/jackc/pglogrepl"
 )
@@ -32,4 +33,10 @@ func (v Version) Max(other Version) Version {
 // SQL is the version as a ClickHouse constant.
 func (v Version) SQL() string {
 	return fmt.Sprintf("(bitShiftLeft(toUInt128(%d), 64) + %d)", uint64(v.LSN), v.Ordinal)
+}
+
+// Commit identifies a transaction by the start of its commit record and its time.
+type Commit struct {
+	LSN pglogrepl.LSN `json:"lsn"`
+	At  time.Time     `json:"at"`
 }

@@ -11,9 +11,7 @@ import (
 // A column's comment holds its ID, so that a half-made change of shape can be finished after a crash.
 const idComment = "waltide column %d"
 
-const metaColumns = "_cdc_version UInt128 CODEC(ZSTD(1)), _cdc_deleted UInt8, " +
-	"_cdc_op Enum8('SNAPSHOT' = 0, 'INSERT' = 1, 'UPDATE' = 2, 'DELETE' = 3, 'TRUNCATE' = 4, 'RELOAD' = 5), " +
-	"_cdc_committed_at DateTime64(6, 'UTC')"
+const metaColumns = "_cdc_version UInt128, _cdc_deleted UInt8, _cdc_op " + schema.OpType + ", _cdc_committed_at DateTime64(6, 'UTC')"
 
 const metaNames = "_cdc_version, _cdc_deleted, _cdc_op, _cdc_committed_at"
 

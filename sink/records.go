@@ -22,6 +22,12 @@ const (
 	// CheckpointKey and MirrorKey name the records that make up a State.
 	CheckpointKey = "checkpoint"
 	mirrorPrefix  = "table/"
+	// HaltKey names the record of the fault that keeps the pipeline from running.
+	HaltKey = "halt"
+	// RequestPrefix starts the records that other commands leave for the running pipeline.
+	RequestPrefix = "request/"
+	// ResyncPrefix is followed by a table's name, or by ResyncAll, in a request for a reload.
+	ResyncPrefix, ResyncAll = RequestPrefix + "resync/", "all"
 )
 
 // MirrorKey names the record of a table's Mirror.
@@ -32,7 +38,7 @@ func (s *Store) Prepare(ctx context.Context) error {
 	var present uint64
 	err := s.Conn.QueryRow(ctx, `SELECT count() FROM system.tables WHERE database = currentDatabase()
 		AND name IN ('waltide_state', 'waltide_rejects', 'waltide_schema_changes')`).Scan(&present)
-	if IsMissing(err) {
+	if s.isAbsent(ctx, err) {
 		err = s.outsideDatabase(func(conn driver.Conn) error {
 			return conn.Exec(ctx, "CREATE DATABASE IF NOT EXISTS "+Quote(s.Database))
 		})
@@ -77,7 +83,7 @@ func (s *Store) Put(ctx context.Context, records map[string]any) error {
 	if len(records) == 0 {
 		return nil
 	}
-	return s.do(ctx, ch.Query{Body: "INSERT INTO waltide_state VALUES", Input: proto.Input{
+	return s.do(ctx, ch.Query{Body: "INSERT INTO waltide_state VALUES", QueryID: s.stateFence, Input: proto.Input{
 		{Name: "pipeline", Data: &pipelines}, {Name: "key", Data: &keys}, {Name: "sequence", Data: &sequences},
 		{Name: "format", Data: &formats}, {Name: "value", Data: &values},
 	}})
@@ -93,7 +99,7 @@ func (s *Store) Records(ctx context.Context, prefix string) (map[string]json.Raw
 	}
 	err := s.Conn.Select(ctx, &rows, "SELECT key, sequence, format, value FROM waltide_state FINAL WHERE pipeline = "+
 		Literal(s.Pipeline)+" AND startsWith(key, "+Literal(prefix)+")")
-	if err != nil && !IsMissing(err) {
+	if err != nil && !s.isAbsent(ctx, err) {
 		return nil, err
 	}
 	records := map[string]json.RawMessage{}
@@ -115,6 +121,18 @@ func (s *Store) Records(ctx context.Context, prefix string) (map[string]json.Raw
 	return records, nil
 }
 
+// TakeOver reads the state for the holder of the writer's lock. It fails while an earlier holder's write may still land.
+func (s *Store) TakeOver(ctx context.Context) (*State, error) {
+	s.recording.Lock()
+	s.stateFence = s.fence("waltide_state")
+	err := s.do(ctx, ch.Query{Body: "SELECT 1 FORMAT Null", QueryID: s.stateFence})
+	s.recording.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	return s.State(ctx)
+}
+
 // State reads the stored state, which is empty before the first run.
 func (s *Store) State(ctx context.Context) (*State, error) {
 	records, err := s.Records(ctx, "")
@@ -125,6 +143,10 @@ func (s *Store) State(ctx context.Context) (*State, error) {
 	for key, value := range records {
 		if key == CheckpointKey {
 			err = json.Unmarshal(value, &state.Checkpoint)
+		} else if key == HaltKey {
+			err = json.Unmarshal(value, &state.Halt)
+		} else if strings.HasPrefix(key, ResyncPrefix) {
+			state.Requests = append(state.Requests, key)
 		} else if text, ok := strings.CutPrefix(key, mirrorPrefix); ok {
 			var name config.TableName
 			var mirror Mirror

@@ -15,6 +15,10 @@ import (
 type State struct {
 	Checkpoint
 	Mirrors map[config.TableName]Mirror
+	// Halt is the fault that keeps the pipeline from running, and Requests the keys of reloads not yet begun.
+	// Only a stored state has them.
+	Halt     *fault.Error
+	Requests []string
 }
 
 // Checkpoint is the part of the state that moves with the stream.
@@ -27,7 +31,7 @@ type Checkpoint struct {
 	// PublicationOID is the publication that the slot has been read with.
 	PublicationOID uint32 `json:"publication_oid"`
 	// Witness is a commit just before Resume. A source that was put back to an earlier point cannot repeat it.
-	Witness Commit `json:"witness"`
+	Witness schema.Commit `json:"witness"`
 	// Resume is where the stream has to start again. The slot is never confirmed beyond it.
 	Resume pglogrepl.LSN `json:"resume"`
 	// Synced is the last marker by which the catalog was read and acted on.
@@ -38,12 +42,6 @@ type Checkpoint struct {
 	SavedAt    time.Time `json:"saved_at"`
 	// RetainedRate is how fast the WAL that the slot holds has lately grown, in bytes a second.
 	RetainedRate float64 `json:"retained_rate,omitempty"`
-}
-
-// Commit identifies one transaction of the source.
-type Commit struct {
-	LSN pglogrepl.LSN `json:"lsn"`
-	At  time.Time     `json:"at"`
 }
 
 // Position is how far one table has come.
@@ -80,6 +78,8 @@ type Mirror struct {
 	Table *schema.Table `json:"table,omitempty"`
 	// UUID identifies the ClickHouse table that holds Table's rows.
 	UUID string `json:"uuid,omitempty"`
+	// Unsettled is true while the ClickHouse objects may still have an earlier shape than Table.
+	Unsettled bool `json:"unsettled,omitempty"`
 	// Epoch changes, once the rows have, whenever they changed without leaving versions: by a load or a TRUNCATE.
 	Epoch uint64 `json:"epoch"`
 	// Problem says why the table is Stopped, and Reason why it is Loading.
@@ -96,6 +96,14 @@ type Mirror struct {
 	Load *Load `json:"load,omitempty"`
 }
 
+// Latest returns the newest mapping of the table, or nil.
+func (m Mirror) Latest() *schema.Table {
+	if m.Table == nil && m.Load != nil {
+		return m.Load.Table
+	}
+	return m.Table
+}
+
 // Load is an unfinished copy in the table's shadow.
 type Load struct {
 	Table *schema.Table `json:"table"`
@@ -108,8 +116,12 @@ type Load struct {
 	Bytes     int64       `json:"bytes"`
 	Total     int64       `json:"total"`
 	StartedAt time.Time   `json:"started_at"`
+	// Horizon is the time before which rows come from the old copy and not from the source, or zero.
+	Horizon time.Time `json:"horizon,omitzero"`
 	// Complete is the position that the shadow equals, once it does. From then on it must be swapped in.
 	Complete pglogrepl.LSN `json:"complete,omitempty"`
+	// Through is the source's clock just before Complete.
+	Through time.Time `json:"through,omitzero"`
 }
 
 // Feed hands the newest State to the other stages of a running pipeline. It is ahead of the stored

@@ -6,8 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
-	"net"
 	"slices"
 	"strings"
 	"sync"
@@ -20,12 +20,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 )
 
-const (
-	dialTimeout = 5 * time.Second
-	// silenceLimit is how long a server may say nothing in the middle of a statement. A busy one sends progress.
-	silenceLimit   = 2 * time.Minute
-	maxConnections = 80
-)
+const maxConnections = 80
 
 // Store is one pipeline's view of one ClickHouse database. It is safe for concurrent use.
 type Store struct {
@@ -40,27 +35,33 @@ type Store struct {
 	// recording serializes the writes of records; lastSequence orders them.
 	recording    sync.Mutex
 	lastSequence uint64
+	// stateFence is the query ID of the writes of records, once this process is the pipeline's writer.
+	stateFence string
 }
 
-// Open checks the server and creates nothing. The database need not exist until Prepare.
+// Open reads a URL. It does not connect, and the database need not exist until Prepare.
 func Open(ctx context.Context, url, pipeline string) (*Store, error) {
 	options, err := parseURL(url)
 	if err != nil {
 		return nil, err
 	}
 	s := &Store{Database: options.Auth.Database, Pipeline: pipeline, options: options}
-	settings, err := s.probe(ctx)
-	if err != nil {
-		return nil, err
-	}
-	maps.Copy(options.Settings, settings)
+	// Whatever the user's profile says: an acknowledged insert has landed, a repeated block is not dropped,
+	// and a mutation is over when its statement returns.
+	maps.Copy(options.Settings, clickhouse.Settings{
+		"async_insert": 0, "insert_deduplicate": 0, "max_partitions_per_insert_block": 0, "mutations_sync": 2, "alter_sync": 2,
+		"lightweight_deletes_sync": 2, "use_skip_indexes_if_final_exact_mode": 1, "max_table_size_to_drop": 0,
+		"max_partition_size_to_drop": 0, "max_query_size": 16 << 20,
+	})
 	if s.Conn, err = clickhouse.Open(options); err != nil {
 		return nil, err
 	}
 	client := ch.Options{
 		Address: options.Addr[0], Database: s.Database, User: options.Auth.Username, Password: options.Auth.Password,
-		TLS: options.TLS, DialTimeout: dialTimeout, HandshakeTimeout: 4 * dialTimeout, ClientName: "waltide",
-		Dialer: impatientDialer{},
+		DialTimeout: dialTimeout, HandshakeTimeout: 4 * dialTimeout, ClientName: "waltide",
+		Dialer: impatientDialer{tls: options.TLS},
+		// Not marked important, so that a server from before 26.2 ignores it.
+		Settings: []ch.Setting{{Key: "deduplicate_insert", Value: "disable"}},
 	}
 	if options.Compression != nil && options.Compression.Method != clickhouse.CompressionNone {
 		client.Compression = ch.CompressionLZ4
@@ -72,28 +73,32 @@ func Open(ctx context.Context, url, pipeline string) (*Store, error) {
 	return s, err
 }
 
-// probe returns the settings that waltide relies on, less those that this server's version lacks.
-func (s *Store) probe(ctx context.Context) (clickhouse.Settings, error) {
-	wanted := clickhouse.Settings{
-		"async_insert": 0, "insert_deduplicate": 0, "deduplicate_insert": "disable",
-		"max_partitions_per_insert_block": 0, "mutations_sync": 2, "alter_sync": 2, "lightweight_deletes_sync": 2,
-		"use_skip_indexes_if_final_exact_mode": 1, "max_table_size_to_drop": 0, "max_partition_size_to_drop": 0,
-		"max_query_size": 16 << 20,
-	}
+// Check connects, and explains a failure.
+func (s *Store) Check(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout+2*time.Second)
 	defer cancel()
-	var known []string
-	names := strings.Join(slices.Collect(maps.Keys(wanted)), "', '")
-	if err := s.Ask(ctx, "SELECT groupArray(name) FROM system.settings WHERE name IN ('"+names+"')", &known); err != nil {
-		return nil, explainConnect(s.options, err)
+	err := s.outsideDatabase(func(conn driver.Conn) error { return conn.Ping(ctx) })
+	if err == nil {
+		return nil
 	}
-	maps.DeleteFunc(wanted, func(name string, _ any) bool { return !slices.Contains(known, name) })
-	return wanted, nil
+	known := explainConnect(s.options, err)
+	known.Outage = true
+	return known
 }
 
 // Ask scans the first row of a query that must work before the database exists.
 func (s *Store) Ask(ctx context.Context, query string, into ...any) error {
 	return s.outsideDatabase(func(conn driver.Conn) error { return conn.QueryRow(ctx, query).Scan(into...) })
+}
+
+// isAbsent reports whether a query failed because its table or the database does not exist. Some servers refuse
+// a connection to a missing database without saying why.
+func (s *Store) isAbsent(ctx context.Context, err error) bool {
+	if err == nil || IsMissing(err) {
+		return err != nil
+	}
+	var exists uint8
+	return errors.Is(err, io.EOF) && s.Ask(ctx, "EXISTS DATABASE "+Quote(s.Database), &exists) == nil && exists == 0
 }
 
 // Target names the server and database, with no credentials.
@@ -130,17 +135,18 @@ func (s *Store) Exec(ctx context.Context, statements ...string) error {
 	return nil
 }
 
-// do runs a query on a pooled connection. After a network error the pool's idle connections are likely dead too.
+// do runs a query on a pooled connection.
 func (s *Store) do(ctx context.Context, query ch.Query) error {
 	client, err := s.blocks.Acquire(ctx)
 	if err != nil {
 		return err
 	}
-	defer client.Release()
-	if err = client.Do(ctx, query); err != nil {
+	if err := client.Do(ctx, query); err != nil {
 		_ = client.Close() // it may be in the middle of a block
+		return err
 	}
-	return err
+	client.Release()
+	return nil
 }
 
 // HasCode reports whether err is one of the given server errors, from either driver.
@@ -154,33 +160,4 @@ func HasCode(err error, codes ...proto.Error) bool {
 // IsMissing reports whether err says that a table or the database does not exist.
 func IsMissing(err error) bool {
 	return HasCode(err, proto.ErrUnknownTable, proto.ErrUnknownDatabase)
-}
-
-// impatientDialer gives up on a server that has gone silent, which ch-go would wait for without end.
-type impatientDialer struct{}
-
-func (impatientDialer) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
-	if err != nil {
-		return nil, err
-	}
-	return &impatientConn{TCPConn: conn.(*net.TCPConn)}, nil
-}
-
-// impatientConn counts the time that its reads spend in vain. ch-go retries a read that timed out.
-type impatientConn struct {
-	*net.TCPConn
-	silence time.Duration
-}
-
-func (c *impatientConn) Read(p []byte) (int, error) {
-	start := time.Now()
-	n, err := c.TCPConn.Read(p)
-	if c.silence += time.Since(start); n > 0 {
-		c.silence = 0
-	}
-	if c.silence > silenceLimit {
-		return 0, fmt.Errorf("ClickHouse has been silent for %s", silenceLimit)
-	}
-	return n, err
 }

@@ -86,7 +86,7 @@ func loadCertificates(config *tls.Config, files map[string]string) error {
 }
 
 // explainConnect turns a failure to connect into its likely cause.
-func explainConnect(options *clickhouse.Options, err error) error {
+func explainConnect(options *clickhouse.Options, err error) *fault.Error {
 	address := options.Addr[0]
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {

@@ -60,6 +60,15 @@ func (c *Config) Table(name TableName) (Table, bool) {
 	return table, true
 }
 
+// TableNames lists the names and patterns under tables.
+func (c *Config) TableNames() []TableName {
+	names := make([]TableName, len(c.Tables))
+	for i, table := range c.Tables {
+		names[i] = table.Name
+	}
+	return names
+}
+
 func (c *Config) validateTables() error {
 	var errs []error
 	named := map[TableName]bool{}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -42,6 +43,11 @@ func (n TableName) String() string {
 		return spell(n.Schema) + ".*"
 	}
 	return spell(n.Schema) + "." + spell(n.Table)
+}
+
+// Compare orders names by schema, then by table.
+func (n TableName) Compare(other TableName) int {
+	return cmp.Or(cmp.Compare(n.Schema, other.Schema), cmp.Compare(n.Table, other.Table))
 }
 
 // SQL quotes the name for a PostgreSQL statement.

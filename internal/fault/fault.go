@@ -6,13 +6,15 @@ import (
 	"fmt"
 )
 
-// Error is a lasting fault: trying again unchanged would fail again.
+// Error is a fault whose cause is known.
 type Error struct {
 	Cause string `json:"cause"`
 	// Fix is the next step in words.
 	Fix string `json:"fix,omitempty"`
 	// SQL carries out the fix on PostgreSQL, where a statement can.
 	SQL string `json:"sql,omitempty"`
+	// Outage is true if a server did not let us in. That may pass by itself; any other fault lasts.
+	Outage bool `json:"-"`
 }
 
 // New describes what went wrong. Follow it with WithFix.
@@ -43,8 +45,16 @@ func (e *Error) Error() string {
 	return text
 }
 
-// As returns the lasting fault inside err, or nil if err may pass by itself.
+// As returns the fault inside err, or nil.
 func As(err error) *Error {
-	lasting, _ := errors.AsType[*Error](err)
-	return lasting
+	known, _ := errors.AsType[*Error](err)
+	return known
+}
+
+// Of returns the fault inside err, or else makes one of its message.
+func Of(err error) *Error {
+	if known := As(err); known != nil {
+		return known
+	}
+	return New("%s", err)
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/waltide/waltide/internal/fault"
+	"github.com/waltide/waltide/sink"
 )
 
 // The phases of a pipeline.
@@ -23,12 +24,14 @@ type Status struct {
 	// LagSeconds is the age of the oldest commit not yet visible. It is null when the pipeline is stopped.
 	LagSeconds *float64 `json:"lag_seconds"`
 	// Problems say why the pipeline is not healthy.
-	Problems      []*fault.Error `json:"problems"`
-	Slot          Slot           `json:"slot"`
-	Tables        []Table        `json:"tables"`
-	Rollups       []Rollup       `json:"rollups"`
-	Checks        []Check        `json:"checks"`
-	SchemaChanges []SchemaChange `json:"schema_changes"`
+	Problems      []*fault.Error      `json:"problems"`
+	Slot          Slot                `json:"slot"`
+	Tables        []Table             `json:"tables"`
+	Rollups       []Rollup            `json:"rollups"`
+	Checks        []Check             `json:"checks"`
+	SchemaChanges []sink.SchemaChange `json:"schema_changes"`
+	// Unreachable is true if a server did not answer, so that some of the above is unknown.
+	Unreachable bool `json:"unreachable"`
 }
 
 // Slot is the replication slot as the source reports it.
@@ -88,13 +91,4 @@ type Check struct {
 	// Rollups names those whose figures a failure puts in doubt.
 	Rollups []string  `json:"rollups,omitempty"`
 	At      time.Time `json:"at"`
-}
-
-// SchemaChange is one entry of the log of schema changes and reloads.
-type SchemaChange struct {
-	At     time.Time `json:"at"`
-	Table  string    `json:"table"`
-	Change string    `json:"change"`
-	// Action is what waltide did about it: "applied", "reload" or "stopped".
-	Action string `json:"action"`
 }

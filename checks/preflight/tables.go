@@ -1,0 +1,152 @@
+package preflight
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/waltide/waltide/internal/config"
+	"github.com/waltide/waltide/internal/fault"
+	"github.com/waltide/waltide/replication"
+	"github.com/waltide/waltide/schema"
+	"github.com/waltide/waltide/sink"
+)
+
+func (r *Report) checkTables(ctx context.Context) {
+	names := slices.SortedFunc(maps.Keys(r.Shapes), config.TableName.Compare)
+	for _, entry := range r.cfg.Tables {
+		switch {
+		case entry.Name.IsPattern():
+			r.checkPattern(entry, names)
+		case r.Shapes[entry.Name] == nil:
+			r.add(r.levelFor(entry), Missing(entry))
+		}
+	}
+	claims := NewClaims(r.cfg, r.store, r.objects)
+	var unpublished []config.TableName
+	for _, name := range names {
+		settings, _ := r.cfg.Table(name)
+		shape := r.Shapes[name]
+		table, err := schema.Mapping{Config: settings, HashKey: r.cfg.HashKey, Previous: r.previous(name)}.Map(shape)
+		if err != nil {
+			r.add(r.levelFor(settings), err)
+			continue
+		}
+		r.Tables[name] = table
+		if clash := claims.Take(table); clash != nil {
+			r.add(map[bool]Level{true: Skipped, false: Fatal}[settings.FromPattern && r.HasRun], clash)
+		}
+		if refusal := Unpublishable(r.Publication, shape); refusal != nil && r.Publication.OID != 0 {
+			r.add(r.levelFor(settings), refusal)
+		} else if r.Publication.OID == 0 && (!r.Publication.Managed || !shape.Owned || !r.mayPublish) {
+			unpublished = append(unpublished, name)
+		}
+	}
+	if len(unpublished) > 0 || r.Publication.OID == 0 && !r.Publication.Managed {
+		cause := "the role " + r.role + " may not publish the tables, which takes owning them and CREATE on the database"
+		if !r.Publication.Managed {
+			cause = "the publication " + r.Publication.Name + " does not exist"
+		}
+		r.add(Fatal, fault.New("%s", cause).WithFix("have the tables' owner make the publication; waltide then uses it as it is").
+			WithSQL("%s", r.Publication.CreateSQL(r.major, slices.SortedFunc(maps.Keys(r.Tables), config.TableName.Compare))))
+	}
+	if len(r.Tables) == 0 && !r.HasRun && r.Err() == nil {
+		r.add(Fatal, fault.New("none of the config's tables can be mirrored").WithFix("run `waltide doctor` to see why"))
+	}
+	if r.State != nil {
+		r.checkMeasures(ctx)
+	}
+}
+
+func (r *Report) previous(name config.TableName) *schema.Table {
+	if r.State == nil {
+		return nil
+	}
+	return r.State.Mirrors[name].Latest()
+}
+
+// levelFor lets the other tables go on when one is refused under schema.*, or has changed since it was mirrored.
+// A config that does not even fit the table as it was is a mistake in the config.
+func (r *Report) levelFor(settings config.Table) Level {
+	previous := r.previous(settings.Name)
+	if previous != nil {
+		if _, err := (schema.Mapping{Config: settings, HashKey: r.cfg.HashKey, Previous: previous}).Map(previous.Source); err != nil {
+			return Fatal
+		}
+	}
+	if settings.FromPattern || previous != nil || r.State == nil && r.HasRun {
+		return Skipped
+	}
+	return Fatal
+}
+
+// checkPattern catches a misspelled column, which would otherwise be mirrored in the clear.
+func (r *Report) checkPattern(entry config.Table, names []config.TableName) {
+	names = slices.DeleteFunc(slices.Clone(names), func(name config.TableName) bool { return name.Schema != entry.Name.Schema })
+	if len(names) == 0 {
+		r.add(Advice, entry.At.Errorf("name", "%s matches no table", entry.Name).WithFix("check the schema's spelling"))
+		return
+	}
+	for key, columns := range map[string][]string{"exclude": entry.Exclude, "hash": entry.Hash} {
+		for _, column := range columns {
+			matches := func(name config.TableName) bool {
+				previous := r.previous(name)
+				return len(r.Shapes[name].Spelled(column)) > 0 || previous != nil && len(previous.Bound[column]) > 0
+			}
+			if !slices.ContainsFunc(names, matches) {
+				r.add(Fatal, entry.At.Errorf(key, "no table of %s has a column %q", entry.Name, column).WithFix("correct its spelling, or remove it"))
+			}
+		}
+	}
+}
+
+// Missing is the fault for a table that the config names and the source does not have.
+func Missing(settings config.Table) *fault.Error {
+	return fault.New("the table %s does not exist on the source: it was renamed or dropped, or is misspelled", settings.Name).
+		WithFix(`correct its name in the config, or remove it; capitals need quotes, as in public."Orders"`)
+}
+
+// Unpublishable says why a table is not in the publication and waltide cannot put it there, or is nil.
+func Unpublishable(publication replication.Publication, shape *schema.Shape) *fault.Error {
+	if shape.Membership != "" || publication.Managed && shape.Owned {
+		return nil
+	}
+	return fault.New("%s is not in the publication %s, and waltide may not add it", shape.Name, publication.Name).
+		WithFix("have its owner add it").WithSQL("ALTER PUBLICATION %s ADD TABLE ONLY %s;", publication.SQL(), shape.Name.SQL())
+}
+
+// Claims keeps two things from taking one name in ClickHouse.
+type Claims struct {
+	store   *sink.Store
+	objects sink.Objects
+	taken   map[string]string
+}
+
+// NewClaims starts with the names of the rollups, of waltide's own tables, and of objects that others made.
+func NewClaims(cfg *config.Config, store *sink.Store, objects sink.Objects) *Claims {
+	c := &Claims{store: store, objects: objects, taken: map[string]string{}}
+	for _, name := range []string{"waltide_state", "waltide_rejects", "waltide_schema_changes"} {
+		c.taken[name] = "waltide itself"
+	}
+	claimRollups(cfg, c.taken)
+	return c
+}
+
+// Take claims a mirror's names, or says who has one of them.
+func (c *Claims) Take(table *schema.Table) *fault.Error {
+	source := table.Source.Name.String()
+	for _, name := range sink.ObjectNames(table) {
+		holder := c.taken[name]
+		if object, exists := c.objects[name]; exists && !c.store.Owns(object) {
+			holder = "a table or view that this pipeline did not make"
+		}
+		if holder != "" && holder != source {
+			return fault.New("%s needs the name %s in ClickHouse, which is taken by %s", source, name, holder).
+				WithFix("give it another with `as:` in the config, or use another ClickHouse database")
+		}
+	}
+	for _, name := range sink.ObjectNames(table) {
+		c.taken[name] = source
+	}
+	return nil
+}

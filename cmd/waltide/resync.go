@@ -1,0 +1,71 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/waltide/waltide/internal/config"
+	"github.com/waltide/waltide/internal/fault"
+)
+
+func resyncCommand(g *globals) *cobra.Command {
+	var yes, all bool
+	cmd := &cobra.Command{
+		Use:   "resync --yes TABLE... | --all",
+		Short: "Reload tables beside their old copies, and swap",
+		Long:  "Readers see the old copy until the new one is whole. A running pipeline does the work; without one, this command does.",
+		Example: `  waltide resync payments.transactions         # says what it would do
+  waltide resync --yes payments.transactions
+  waltide resync --yes --all`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if all == (len(args) > 0) {
+				return fault.New("resync needs either tables or --all").WithFix("for example: waltide resync --yes payments.transactions")
+			}
+			p, err := g.open(cmd.Context())
+			if err != nil {
+				return err
+			}
+			defer p.Close()
+			names, err := mirroredTables(p.Config, args)
+			if err != nil {
+				return err
+			}
+			what := map[bool]any{true: "every table", false: names}[all]
+			if !yes {
+				fmt.Fprintf(cmd.OutOrStdout(), "Would copy %v from the source again, swap each copy in, and rebuild its rollups.\nAdd --yes to do it.\n", what)
+				return nil
+			}
+			if err := p.Resync(cmd.Context(), names); err != nil {
+				return err
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "Reloaded %v.\n", what)
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&yes, "yes", false, "do it")
+	cmd.Flags().BoolVar(&all, "all", false, "reload every table; also accepts a source that was replaced or restored")
+	return cmd
+}
+
+// mirroredTables reads table names from the command line. A table may also go by its name in ClickHouse.
+func mirroredTables(cfg *config.Config, args []string) ([]config.TableName, error) {
+	names, err := parseTables(args)
+	if err != nil {
+		return nil, err
+	}
+	for i, name := range names {
+		var choices []string
+		_, found := cfg.Table(name)
+		for _, listed := range cfg.TableNames() {
+			if settings, _ := cfg.Table(listed); !found && settings.As == args[i] {
+				names[i], found = listed, true
+			}
+			choices = append(choices, listed.String())
+		}
+		if !found {
+			return nil, fault.New("%s is not one of the config's tables", name).WithFix("did you mean %s?", config.Nearest(name.String(), choices))
+		}
+	}
+	return names, nil
+}

@@ -1,0 +1,42 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+)
+
+func teardownCommand(g *globals) *cobra.Command {
+	var yes, dropData bool
+	cmd := &cobra.Command{
+		Use:   "teardown --yes",
+		Short: "Drop the pipeline's slot, and the publication if waltide made it",
+		Long:  "A running pipeline is asked to end first. The ClickHouse data stays unless --drop-data is given.",
+		Example: `  waltide teardown                     # says what it would do
+  waltide teardown --yes --drop-data`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			p, err := g.open(cmd.Context())
+			if err != nil {
+				return err
+			}
+			defer p.Close()
+			what := fmt.Sprintf("the slot %s, and the publication if waltide made it", p.Config.Name)
+			if dropData {
+				what += "; and the pipeline's mirrors, history, rollups and state in the ClickHouse database " + p.Store.Database
+			}
+			if !yes {
+				fmt.Fprintf(cmd.OutOrStdout(), "Would drop %s.\nAdd --yes to do it.\n", what)
+				return nil
+			}
+			if err := p.Teardown(cmd.Context(), dropData); err != nil {
+				return err
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "Dropped %s.\n", what)
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&yes, "yes", false, "do it")
+	cmd.Flags().BoolVar(&dropData, "drop-data", false, "also drop what the pipeline wrote to ClickHouse")
+	return cmd
+}

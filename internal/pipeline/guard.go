@@ -1,0 +1,77 @@
+package pipeline
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/jackc/pgx/v5"
+	"go.uber.org/zap"
+
+	"github.com/waltide/waltide/internal/fault"
+	"github.com/waltide/waltide/replication"
+)
+
+// growthWindow is long enough to span the source's checkpoints of a slot, at which its hold drops.
+const growthWindow = time.Minute
+
+// slotGuard follows the WAL that the slot holds. It runs beside the sessions, so it works while ClickHouse is away.
+type slotGuard struct {
+	mu      sync.Mutex
+	samples []walSample
+	// surrenders counts the times that the slot was given up since every table was last streaming.
+	surrenders int
+}
+
+type walSample struct {
+	at    time.Time
+	bytes int64
+}
+
+// watchSlot gives the slot up if it holds more than the config allows. The next session reloads.
+func (p *Pipeline) watchSlot(ctx context.Context, conn *pgx.Conn, slot replication.Slot) error {
+	g := &p.guard
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.samples = append(g.samples, walSample{time.Now(), slot.RetainedBytes})
+	for time.Since(g.samples[0].at) > growthWindow {
+		g.samples = g.samples[1:]
+	}
+	if limit := int64(p.Config.Slot.MaxRetained); limit == 0 || slot.RetainedBytes <= limit {
+		return nil
+	}
+	p.Log.Error("giving up the slot to protect the source; every table will be reloaded",
+		zap.String("retained", humanize.IBytes(uint64(slot.RetainedBytes))))
+	g.surrenders++
+	return replication.DropSlot(ctx, conn, p.Config.Name)
+}
+
+// rate is how fast the slot's hold has grown lately, in bytes a second.
+func (g *slotGuard) rate() float64 {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(g.samples) < 2 {
+		return 0
+	}
+	first, last := g.samples[0], g.samples[len(g.samples)-1]
+	return float64(last.bytes-first.bytes) / last.at.Sub(first.at).Seconds()
+}
+
+func (g *slotGuard) recovered() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.surrenders = 0
+}
+
+// mayCreate refuses a new slot if the reload after one surrender has led to another.
+func (g *slotGuard) mayCreate() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.surrenders < 2
+}
+
+func surrendered() *fault.Error {
+	return fault.New("the slot was given up again before the reload could finish, so it is not being made again").
+		WithFix("raise slot.max_retained to the WAL that the source writes during a load, then run `waltide resync --all --yes`")
+}

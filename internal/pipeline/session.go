@@ -1,0 +1,220 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/jackc/pglogrepl"
+	"github.com/jackc/pgx/v5"
+	"go.uber.org/zap"
+
+	"github.com/waltide/waltide/checks"
+	"github.com/waltide/waltide/internal/config"
+	"github.com/waltide/waltide/internal/status"
+	"github.com/waltide/waltide/replication"
+	"github.com/waltide/waltide/schema"
+	"github.com/waltide/waltide/sink"
+)
+
+const (
+	tick = 500 * time.Millisecond
+	// A backlog's batch may grow this long before it is written.
+	backlogInterval = 500 * time.Millisecond
+	// rewindAfter is how long a loaded table waits for others before the stream goes back for its changes.
+	rewindAfter = 2 * time.Second
+)
+
+// session is one unbroken stretch of work.
+type session struct {
+	*Pipeline
+	conn        *pgx.Conn
+	publication replication.Publication
+	stream      *replication.Stream
+	checkpoint  sink.Checkpoint
+	tables      map[config.TableName]*table
+	routes      map[uint32]*route
+	// lastRoot is the partitioned table whose description came last. Its leaves' follow it.
+	lastRoot *route
+	routed   bool
+
+	// end is the position before which the stream has been dealt with, and last the commit that it passed last.
+	end  pglogrepl.LSN
+	last schema.Commit
+	// marker is the last marker passed. Every schema change before settled has been dealt with.
+	marker, settled pglogrepl.LSN
+	inspection
+
+	// changed is true if the stored state is behind, and urgent if someone may be waiting for it.
+	changed, urgent bool
+	forget          []string
+	notices         []sink.SchemaChange
+	nextBatch       time.Time
+	markedAt        time.Time
+	rejoinBy        time.Time
+
+	// loading is true while a group of loads has a snapshot. They wake the session when they have news.
+	loading    chan struct{}
+	wake       chan struct{}
+	background sync.WaitGroup
+}
+
+// runSession returns nil after stop, once the last batch is stored. ctx bounds all its work.
+func (p *Pipeline) runSession(ctx, stop context.Context) error {
+	s := &session{Pipeline: p, tables: map[config.TableName]*table{}, wake: make(chan struct{}, 1)}
+	defer s.background.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer s.close()
+
+	// Until the stream is open there is nothing to flush, so a signal need not wait.
+	starting := context.AfterFunc(stop, cancel)
+	err := s.start(ctx)
+	if starting(); err == nil {
+		err = s.loop(ctx, stop)
+	}
+	if errors.Is(err, replication.ErrOtherHistory) {
+		err = otherSource("was put back to an earlier point")
+	}
+	if halted, ok := errors.AsType[halt](err); ok {
+		if err := p.Store.Put(ctx, map[string]any{sink.HaltKey: halted.cause}); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+func (s *session) close() {
+	if s.stream != nil {
+		s.stream.Close()
+	}
+	if s.conn != nil {
+		replication.Close(s.conn)
+	}
+}
+
+// begin starts the work that needs the source to have proved its history.
+func (s *session) begin(ctx context.Context) error {
+	if err := s.inspect(ctx, true); err != nil {
+		return err
+	}
+	if err := s.launch(ctx); err != nil {
+		return err
+	}
+	if err := s.save(ctx); err != nil {
+		return err
+	}
+	s.Activity.Update(func(c *status.Counters) { c.Outage = "" })
+	s.keep(ctx, "rollups", func() error { return s.Rollups.Run(ctx, s.Feed) })
+	s.keep(ctx, "checks", func() error { return checks.Schedule(ctx, s.Store, s.Config, s.Log) })
+	return nil
+}
+
+// keep runs a stage beside the stream. Its faults are its own: the mirror goes on.
+func (s *session) keep(ctx context.Context, stage string, run func() error) {
+	s.background.Go(func() {
+		_ = retry(ctx, run, func(err error, pause time.Duration) {
+			s.Log.Warn(stage+" interrupted; trying again", zap.Error(err), zap.Duration("in", pause))
+		})
+	})
+}
+
+func (s *session) loop(ctx, stop context.Context) error {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for stop.Err() == nil {
+		var err error
+		select {
+		case <-s.stream.Ready():
+			s.letBatchGrow(stop)
+			err = s.takeBatch(ctx)
+		case <-s.wake:
+		case <-ticker.C:
+		case <-stop.Done():
+		}
+		if err == nil && s.begun() && stop.Err() == nil {
+			err = s.tend(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if !s.begun() {
+		return nil
+	}
+	if err := s.takeBatch(ctx); err != nil {
+		return err
+	}
+	s.noteProgress()
+	return s.save(ctx)
+}
+
+// letBatchGrow returns at once when the stream has been quiet. Under load it spaces inserts out, since each makes a part.
+func (s *session) letBatchGrow(stop context.Context) {
+	limit := time.Now().Add(backlogInterval)
+	for pause := time.Until(s.nextBatch); pause > 0 || s.stream.Behind() && time.Now().Before(limit); pause = 0 {
+		select {
+		case <-s.stream.Urgent():
+			return
+		case <-stop.Done():
+			return
+		case <-time.After(max(pause, 5*time.Millisecond)):
+		}
+	}
+}
+
+// tend does whatever is due between two batches.
+func (s *session) tend(ctx context.Context) error {
+	steps := []func(context.Context) error{s.finishLoads, s.rewind, s.settleDeferred, s.inspectIfDue, s.launch, s.markMinute, s.saveIfDue}
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// markMinute carries the source's clock into the stream, so that a day is sealed even if nothing is written.
+func (s *session) markMinute(ctx context.Context) error {
+	if time.Now().Truncate(time.Minute).Equal(s.markedAt.Truncate(time.Minute)) {
+		return nil
+	}
+	return s.mark(ctx)
+}
+
+func (s *session) mark(ctx context.Context) error {
+	s.markedAt = time.Now()
+	_, err := replication.Mark(ctx, s.conn, s.Config.Name)
+	return err
+}
+
+func (s *session) openStream(ctx context.Context, witness schema.Commit) (err error) {
+	options := replication.StreamOptions{Publication: s.publication, Start: s.end, Witness: witness, MaxBytes: int(s.Config.Batch.MaxBytes)}
+	if witness.LSN != 0 {
+		options.Start = witness.LSN
+	}
+	s.routes, s.lastRoot = map[uint32]*route{}, nil
+	s.reroute()
+	s.stream, err = s.Source.Stream(ctx, options)
+	return err
+}
+
+// rewind goes back for the changes that were skipped while tables were loading. The other tables skip them now.
+func (s *session) rewind(ctx context.Context) error {
+	if s.rejoinBy.IsZero() || time.Now().Before(s.rejoinBy) && s.isLoading() {
+		return nil
+	}
+	s.rejoinBy = time.Time{}
+	for _, t := range s.tables {
+		if t.rejoining {
+			s.end, t.rejoining = min(s.end, t.position.Applied.LSN), false
+		}
+	}
+	s.stream.Close()
+	s.stream = nil
+	if _, err := replication.FreeSlot(ctx, s.conn, s.Config.Name); err != nil {
+		return err
+	}
+	return s.openStream(ctx, schema.Commit{})
+}

@@ -1,0 +1,114 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jackc/pglogrepl"
+	"go.uber.org/zap"
+
+	"github.com/waltide/waltide/internal/fault"
+	"github.com/waltide/waltide/replication"
+	"github.com/waltide/waltide/rollup"
+	"github.com/waltide/waltide/schema"
+	"github.com/waltide/waltide/sink"
+)
+
+// ErrBehind is wrapped by the errors of a Wait that ran, and found the pipeline late or stopped.
+var ErrBehind = errors.New("not caught up")
+
+// Wait returns once everything committed before the call shows in every view and rollup.
+func (p *Pipeline) Wait(ctx context.Context) error {
+	conn, err := p.Source.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	var system string
+	var marker pglogrepl.LSN
+	if err = conn.QueryRow(ctx, "SELECT system_identifier::text FROM pg_control_system()").Scan(&system); err == nil {
+		marker, err = replication.Mark(ctx, conn, p.Config.Name)
+	}
+	if replication.Close(conn); err != nil {
+		return err
+	}
+	pending := "the pipeline has not run; is `waltide run` up?"
+	for started, reached := time.Now(), false; ; {
+		state, err := p.Store.State(ctx)
+		var progress []rollup.Progress
+		if err == nil && state.Synced >= marker && len(p.Config.Rollups) > 0 {
+			progress, err = rollup.ReadProgress(ctx, p.Store, p.Config)
+		}
+		switch {
+		case ctx.Err() != nil:
+			return fmt.Errorf("%w: %s", ErrBehind, pending)
+		case fault.As(err) != nil:
+			return err
+		case err != nil && !reached:
+			return errors.Join(p.Store.Check(ctx), err)
+		case err != nil:
+			pending = "ClickHouse does not answer: " + err.Error()
+		case state.Halt != nil && len(state.Requests) == 0:
+			pending = state.Halt.Error()
+		case state.SystemID == system:
+			var problems error
+			if pending, problems = p.outstanding(state, progress, marker); pending == "" {
+				return problems
+			}
+		}
+		reached = true
+		// Each look costs ClickHouse a query, so a long wait looks less often.
+		pause := min(5*time.Millisecond+time.Since(started)/50, 250*time.Millisecond)
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
+		}
+	}
+}
+
+// outstanding names something that has yet to pass the marker. If nothing has, it returns what never will.
+func (p *Pipeline) outstanding(state *sink.State, progress []rollup.Progress, marker pglogrepl.LSN) (pending string, problems error) {
+	if state.Synced < marker || len(state.Requests) > 0 {
+		return "the stream has not reached the marker; is `waltide run` up?", nil
+	}
+	target := schema.Version{LSN: marker}
+	for _, name := range p.Config.TableNames() {
+		if _, known := state.Mirrors[name]; !known && !name.IsPattern() {
+			return fmt.Sprintf("the running pipeline does not mirror %s; restart it with this config", name), nil
+		}
+	}
+	var stopped []error
+	var skipped []*fault.Error
+	for name, mirror := range state.Mirrors {
+		settings, configured := p.Config.Table(name)
+		switch {
+		case !configured || mirror.State == sink.Removed:
+		case mirror.State == sink.Stopped && settings.FromPattern && mirror.Table == nil: // it has no view
+			skipped = append(skipped, mirror.Problem)
+		case mirror.State == sink.Stopped:
+			stopped = append(stopped, mirror.Problem)
+		case mirror.State == sink.Loading:
+			return name.String() + " is being copied", nil
+		case mirror.Unsettled || state.Positions[name].Applied.Less(target):
+			return name.String() + " is behind", nil
+		}
+	}
+	for _, r := range progress {
+		switch mirror := state.Mirrors[r.Table]; {
+		case mirror.State != sink.Streaming:
+		case r.Problem != nil && r.Synced >= marker:
+			stopped = append(stopped, r.Problem)
+		case r.Problem != nil || !r.Built || r.Epoch != mirror.Epoch || r.Watermark.Less(target):
+			return "the rollup " + r.Name + " is behind", nil
+		}
+	}
+	for _, problem := range skipped {
+		p.Log.Warn("a table is not mirrored", zap.String("cause", problem.Cause))
+	}
+	if len(stopped) == 0 {
+		return "", nil
+	}
+	return "", errors.Join(slices.Insert(stopped, 0, fmt.Errorf("%w: all else has arrived, but not the following", ErrBehind))...)
+}

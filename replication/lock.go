@@ -1,0 +1,109 @@
+package replication
+
+import (
+	"context"
+	"fmt"
+	"hash/crc32"
+	"time"
+
+	"github.com/jackc/pglogrepl"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+const (
+	// lockClass is "walt". With a hash of the name, it is the key of the advisory lock.
+	lockClass = 0x77616c74
+	// The holder gives up on a silent server before the server gives up on a silent holder.
+	pingEvery, pingTimeout, holderTimeout = 2 * time.Second, 10 * time.Second, 15 * time.Second
+
+	markerPrefix = "waltide"
+)
+
+// Lock makes its holder the pipeline's one writer.
+type Lock struct {
+	conn *pgx.Conn
+	name string
+}
+
+func lockKey(name string) int32 { return int32(crc32.ChecksumIEEE([]byte(name)) >> 1) }
+
+// Lock takes the writer's lock. While another process has it, it calls onWait, and gives up if that returns an error.
+func (s *Source) Lock(ctx context.Context, onWait func() error) (*Lock, error) {
+	conn, err := s.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// Polling, unlike waiting in the server, holds no snapshot that would keep VACUUM from its work.
+	for taken := false; err == nil; {
+		attempt, cancel := context.WithTimeout(ctx, pingTimeout)
+		err = conn.QueryRow(attempt, "SELECT pg_try_advisory_lock($1, $2), set_config('idle_session_timeout', $3, false)",
+			lockClass, lockKey(s.Name), fmt.Sprint(holderTimeout.Milliseconds())).Scan(&taken, nil)
+		cancel()
+		if taken {
+			return &Lock{conn: conn, name: s.Name}, nil
+		}
+		if err == nil {
+			err = onWait()
+		}
+		if err == nil {
+			err = sleep(ctx, 200*time.Millisecond)
+		}
+	}
+	Close(conn)
+	return nil, err
+}
+
+// Watch returns as soon as the lock's connection is lost. Every few seconds it hands the slot's state to sample,
+// which may use the connection.
+func (l *Lock) Watch(ctx context.Context, sample func(context.Context, *pgx.Conn, Slot) error) error {
+	for {
+		// Nothing is listened for: the read only shows at once when the server closes the connection.
+		quiet, cancel := context.WithTimeout(ctx, pingEvery)
+		err := l.conn.PgConn().WaitForNotification(quiet)
+		cancel()
+		if ctx.Err() == nil && pgconn.Timeout(err) {
+			ping, cancel := context.WithTimeout(ctx, pingTimeout)
+			var slot Slot
+			if slot, err = ReadSlot(ping, l.conn, l.name); err == nil {
+				err = sample(ping, l.conn, slot)
+			}
+			cancel()
+		}
+		if err != nil {
+			return fmt.Errorf("lost the connection to PostgreSQL: %w", err)
+		}
+	}
+}
+
+// Conn lends the lock's connection to a holder that does not Watch.
+func (l *Lock) Conn() *pgx.Conn { return l.conn }
+
+// Release gives the lock up.
+func (l *Lock) Release() { Close(l.conn) }
+
+// IsLocked reports whether a process is running the pipeline.
+func IsLocked(ctx context.Context, conn *pgx.Conn, name string) (locked bool, err error) {
+	err = conn.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_locks WHERE locktype = 'advisory' AND granted
+		AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+		AND classid = $1 AND objid = $2 AND objsubid = 2)`, lockClass, lockKey(name)).Scan(&locked)
+	return locked, err
+}
+
+// Mark commits a marker to the log. Everything that was committed before the call lies before the position returned.
+func Mark(ctx context.Context, conn *pgx.Conn, name string) (pglogrepl.LSN, error) {
+	var lsn pglogrepl.LSN
+	if err := conn.QueryRow(ctx, "SELECT pg_logical_emit_message(true, $1, $2::text)::text", markerPrefix, name).Scan(&lsn); err != nil {
+		return 0, fmt.Errorf("write a marker: %w", err)
+	}
+	return lsn, nil
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}

@@ -1,0 +1,36 @@
+package sink
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/ClickHouse/ch-go"
+
+	"github.com/waltide/waltide/schema"
+)
+
+// insert sends one block. queryID may be empty.
+func (s *Store) insert(ctx context.Context, table, queryID string, block *schema.Block) error {
+	input := block.Input()
+	names := make([]string, len(input))
+	for i, column := range input {
+		names[i] = Quote(column.Name)
+	}
+	body := "INSERT INTO " + Quote(table) + " (" + strings.Join(names, ", ") + ") VALUES"
+	if err := s.do(ctx, ch.Query{Body: body, QueryID: queryID, Input: input}); err != nil {
+		return fmt.Errorf("insert into %s: %w", table, err)
+	}
+	return nil
+}
+
+// Insert stores a block's rows, and none of its rejects, in a table made by CreateVersions.
+func (s *Store) Insert(ctx context.Context, table string, block *schema.Block) error {
+	return s.insert(ctx, table, "", block)
+}
+
+// fence is a query ID. The server runs one query of an ID at a time, so a read under it fails for as long as
+// an earlier process's write, whose reply was lost, may still land.
+func (s *Store) fence(table string) string {
+	return "waltide/" + s.Pipeline + "/" + s.Database + "/" + table
+}

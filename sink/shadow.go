@@ -1,0 +1,122 @@
+package sink
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/ClickHouse/ch-go"
+	"github.com/jackc/pglogrepl"
+
+	"github.com/waltide/waltide/schema"
+)
+
+// CreateShadow makes an empty table for a load, and returns its UUID.
+func (s *Store) CreateShadow(ctx context.Context, table *schema.Table) (string, error) {
+	if err := s.DropShadow(ctx, table); err != nil {
+		return "", err
+	}
+	if err := s.Exec(ctx, s.CreateVersions(table, Shadow(table))); err != nil {
+		return "", err
+	}
+	objects, err := s.Objects(ctx, Shadow(table))
+	return objects[Shadow(table)].UUID, err
+}
+
+// DropShadow removes an unfinished load, or the old copy after a swap.
+func (s *Store) DropShadow(ctx context.Context, table *schema.Table) error {
+	return s.Exec(ctx, "DROP TABLE IF EXISTS "+Quote(Shadow(table)))
+}
+
+// FillShadow stores a block of a load.
+func (s *Store) FillShadow(ctx context.Context, table *schema.Table, block *schema.Block) error {
+	if err := s.insertRejects(ctx, table, block.Rejects); err != nil {
+		return err
+	}
+	return s.insert(ctx, Shadow(table), "", block)
+}
+
+// ForgetKeys removes from the shadow the rows of some keys that were read before the snapshot at lsn.
+// keys holds, for each key column, the text of its values.
+func (s *Store) ForgetKeys(ctx context.Context, table *schema.Table, hashKey string, keys [][]string, lsn pglogrepl.LSN) error {
+	converters, vectors := table.Converters(hashKey), schema.NewBlock(table.Columns).Columns
+	for i, column := range table.Key {
+		for _, text := range keys[i] {
+			converters[column].AppendText(&vectors[column], []byte(text))
+		}
+	}
+	names, shadow := Names(table.Pick(table.SortKey)), Quote(Shadow(table))
+	tombstone := schema.Version{LSN: lsn - 1, Ordinal: math.MaxUint64}
+	return s.do(ctx, ch.Query{
+		Body: fmt.Sprintf("INSERT INTO %s (%s, %s) SELECT %s, %s, 1, 'DELETE', now64(6) FROM %s WHERE (%s) IN _cdc_wanted AND _cdc_version < %s",
+			shadow, names, metaNames, names, tombstone.SQL(), shadow, Names(table.Pick(table.Key)), tombstone.SQL()),
+		ExternalTable: "_cdc_wanted", ExternalData: external(vectors, table.Key),
+	})
+}
+
+// CarryFrozen copies the rows behind the horizon from the old copy into the shadow. A column that is new to them
+// is NULL or zero, and so is a value that its new type cannot hold.
+func (s *Store) CarryFrozen(ctx context.Context, old *schema.Table, load *Load) error {
+	kept := slices.DeleteFunc(slices.Clone(load.Table.Columns), func(c schema.Column) bool { return old.ColumnByID(c.ID) == nil })
+	values := list(kept, func(c schema.Column) string {
+		before := old.ColumnByID(c.ID)
+		if c.Type.Holds(before.Type) || c.Type.Array {
+			return Quote(before.Name)
+		}
+		plain := c.Type.Wire()
+		plain.Nullable = false
+		return fmt.Sprintf("accurateCastOrNull(%s, %s)", Quote(before.Name), Literal(plain.String()))
+	})
+	return s.Exec(ctx, fmt.Sprintf("INSERT INTO %s (%s, %s) SELECT %s, %s, 0, _cdc_op, _cdc_committed_at FROM %s FINAL WHERE %s",
+		Quote(Shadow(load.Table)), Names(kept), metaNames, values, schema.Version{LSN: load.Start}.SQL(), Quote(Versions(old)), behind(old, load.Horizon)))
+}
+
+// Swap puts a complete load in the place of the old copy. It can be repeated after a crash at any step: an
+// EXCHANGE that is repeated would swap back, so it goes by the tables' UUIDs. It reports false if the load is gone.
+func (s *Store) Swap(ctx context.Context, mirror Mirror, description string) (bool, error) {
+	load, old := mirror.Load, mirror.Table
+	table := load.Table
+	versions, shadow := Versions(table), Shadow(table)
+	names := ObjectNames(table)
+	if old != nil {
+		names = append(names, History(old))
+	}
+	objects, err := s.Objects(ctx, names...)
+	if err != nil {
+		return false, err
+	}
+	var statements []string
+	_, replaces := objects[versions]
+	switch {
+	case objects[versions].UUID == load.UUID:
+	case objects[shadow].UUID != load.UUID:
+		return false, nil
+	case replaces:
+		statements = append(statements, "EXCHANGE TABLES "+Quote(shadow)+" AND "+Quote(versions))
+	default:
+		statements = append(statements, "RENAME TABLE "+Quote(shadow)+" TO "+Quote(versions))
+	}
+	statements = append(statements, s.CreateView(table, description))
+	if replaces {
+		statements = append(statements, "DROP TABLE IF EXISTS "+Quote(shadow))
+	}
+	if _, exists := objects[journal(table)]; exists {
+		statements = append(statements, "DROP TABLE "+Quote(journal(table)))
+	}
+	if old != nil && old.Name != table.Name {
+		for _, name := range []string{old.Name, Versions(old), journal(old)} {
+			statements = append(statements, "DROP TABLE IF EXISTS "+Quote(name))
+		}
+		if _, kept := objects[History(old)]; kept {
+			statements = append(statements, "RENAME TABLE "+Quote(History(old))+" TO "+Quote(History(table)))
+		}
+	}
+	if err := s.Exec(ctx, statements...); err != nil || old == nil && !table.History {
+		return true, err
+	}
+	if err := s.settleHistory(ctx, table, schema.Version{LSN: load.Start}); err != nil || old == nil || !mirror.Gap && old.History {
+		return true, err
+	}
+	return true, s.MarkGap(ctx, table, schema.Version{LSN: load.Complete})
+}
