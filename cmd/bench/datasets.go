@@ -159,5 +159,5 @@ func (d dataset) seed(ctx context.Context, l *lab) error {
 	}
 	options := model.Defaults
 	options.Days, options.Rows = 2, seedRows
-	return model.Load(ctx, l.source, options, time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC))
+	return model.Load(ctx, l.source, demo.Baseline{Options: options, At: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)}, nil)
 }

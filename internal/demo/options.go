@@ -45,6 +45,12 @@ func (o Options) Validate() error {
 	return nil
 }
 
+// SameBaseline reports whether two sets of options differ at most in their live traffic.
+func (o Options) SameBaseline(other Options) bool {
+	o.Rate = other.Rate
+	return o == other
+}
+
 // start returns the midnight, in UTC, at which the baseline begins.
 func (o Options) start(now time.Time) time.Time {
 	return now.UTC().Truncate(day).AddDate(0, 0, -o.Days)

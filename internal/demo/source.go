@@ -20,9 +20,16 @@ const (
 	stampFormat = 1
 )
 
+// Baseline says which rows a model's table was filled with.
+type Baseline struct {
+	Options
+	// At is the generator's clock. It is zero for a model that has not been loaded.
+	At time.Time `json:"at"`
+}
+
 type stamp struct {
 	Format int `json:"format"`
-	Options
+	Baseline
 }
 
 // ErrNotOurs means that the model's schema or table exists, and the demo did not create it.
@@ -31,31 +38,32 @@ var ErrNotOurs = errors.New("not created by waltide demo")
 // footprint is what the source holds of a model.
 type footprint struct {
 	hasSchema, hasTable bool
-	options             Options
+	baseline            Baseline
 }
 
-// Installed reports whether the demo has created the model's table in this source, and with which options.
-// If it has not, the options are the defaults.
-func (m Model) Installed(ctx context.Context, source *pgxpool.Pool) (options Options, installed bool, err error) {
+// Installed returns the baseline that the source was last loaded with, or else the default options.
+// It waits for a load that is under way.
+func (m Model) Installed(ctx context.Context, source *pgxpool.Pool) (baseline Baseline, err error) {
 	err = pgx.BeginFunc(ctx, source, func(tx pgx.Tx) error {
 		found, err := m.inspect(ctx, tx)
-		options, installed = found.options, found.hasTable
+		baseline = found.baseline
 		return err
 	})
-	return options, installed, err
+	return baseline, err
 }
 
 // Load makes the model's table hold the baseline and nothing else, creating it if need be, in one transaction.
-func (m Model) Load(ctx context.Context, source *pgxpool.Pool, options Options, now time.Time) error {
+// If prepare is not nil, it is called first, once the table is known to be the demo's and its traffic is held back.
+func (m Model) Load(ctx context.Context, source *pgxpool.Pool, baseline Baseline, prepare func() error) error {
 	return pgx.BeginFunc(ctx, source, func(tx pgx.Tx) error {
-		if err := lockDemo(ctx, tx); err != nil {
-			return err
-		}
 		found, err := m.inspect(ctx, tx)
+		if err == nil && prepare != nil {
+			err = prepare()
+		}
 		if err != nil {
 			return err
 		}
-		stamped, err := json.Marshal(stamp{stampFormat, options})
+		stamped, err := json.Marshal(stamp{stampFormat, baseline})
 		if err != nil {
 			return err
 		}
@@ -72,7 +80,7 @@ func (m Model) Load(ctx context.Context, source *pgxpool.Pool, options Options, 
 		if _, err := tx.Exec(ctx, before); err != nil {
 			return err
 		}
-		if err := m.fill(ctx, tx, options, now.Truncate(time.Microsecond)); err != nil {
+		if err := m.fill(ctx, tx, baseline.Options, baseline.At.Truncate(time.Microsecond)); err != nil {
 			return err
 		}
 		_, err = tx.Exec(ctx, after)
@@ -80,8 +88,12 @@ func (m Model) Load(ctx context.Context, source *pgxpool.Pool, options Options, 
 	})
 }
 
+// inspect takes the demo's lock, so that what it finds stays true.
 func (m Model) inspect(ctx context.Context, tx pgx.Tx) (footprint, error) {
-	found := footprint{options: m.Defaults}
+	if err := lockDemo(ctx, tx); err != nil {
+		return footprint{}, err
+	}
+	found := footprint{baseline: Baseline{Options: m.Defaults}}
 	var schemaComment, tableComment string
 	err := tx.QueryRow(ctx, `
 		SELECT n.oid IS NOT NULL, coalesce(obj_description(n.oid, 'pg_namespace'), ''),
@@ -100,14 +112,14 @@ func (m Model) inspect(ctx context.Context, tx pgx.Tx) (footprint, error) {
 	}
 
 	stamped, marked := strings.CutPrefix(tableComment, mark)
-	read := stamp{Options: m.Defaults}
+	read := stamp{Baseline: found.baseline}
 	if !marked || json.Unmarshal([]byte(stamped), &read) != nil {
 		return footprint{}, fmt.Errorf("the table %s exists and was %w", m.Table, ErrNotOurs)
 	}
 	if read.Format > stampFormat {
 		return footprint{}, fmt.Errorf("a newer waltide created %s (format %d); upgrade this one", m.Table, read.Format)
 	}
-	found.options = read.Options
+	found.baseline = read.Baseline
 	return found, nil
 }
 

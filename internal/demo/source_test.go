@@ -56,7 +56,7 @@ func TestLoadUndoesLiveTraffic(t *testing.T) {
 			model, now := test.model, time.Now()
 			options := Options{Seed: 3, Rows: 500, Rate: 500, Restate: 0.5, Reach: day}
 			digest := "SELECT coalesce(md5(string_agg(t::text, '' ORDER BY transaction_id)), '') FROM " + model.Table + " t"
-			must(t, model.Load(t.Context(), source, options, now))
+			must(t, model.Load(t.Context(), source, Baseline{options, now}, nil))
 			baseline := value(t, source, digest)
 
 			ctx, stop := context.WithTimeout(t.Context(), time.Minute)
@@ -72,12 +72,12 @@ func TestLoadUndoesLiveTraffic(t *testing.T) {
 			stop()
 			<-stopped
 
-			stored, installed, err := model.Installed(t.Context(), source)
+			stored, err := model.Installed(t.Context(), source)
 			must(t, err)
-			if options.Rate = model.Defaults.Rate; !installed || stored != options {
-				t.Errorf("Installed gave %+v, %v; want %+v", stored, installed, options)
+			if options.Rate = model.Defaults.Rate; stored.Options != options || !stored.At.Equal(now) {
+				t.Errorf("Installed gave %+v, want %+v at %v", stored, options, now)
 			}
-			must(t, model.Load(t.Context(), source, stored, now))
+			must(t, model.Load(t.Context(), source, stored, nil))
 			if value(t, source, digest) != baseline {
 				t.Error("the rows differ from the first baseline")
 			}
@@ -93,7 +93,8 @@ func TestLoadLeavesOtherPeoplesTablesAlone(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			source := newSource(t, setup)
-			if err := trades().Load(t.Context(), source, Options{}, time.Now()); !errors.Is(err, ErrNotOurs) {
+			prepare := func() error { return errors.New("prepare was called") }
+			if err := trades().Load(t.Context(), source, Baseline{}, prepare); !errors.Is(err, ErrNotOurs) {
 				t.Errorf("got %v, want %v", err, ErrNotOurs)
 			}
 			if got := value(t, source, "SELECT note FROM trading.trades"); got != "precious" {
@@ -105,10 +106,10 @@ func TestLoadLeavesOtherPeoplesTablesAlone(t *testing.T) {
 
 func TestANewerStampIsRefused(t *testing.T) {
 	source := newSource(t, "")
-	must(t, trades().Load(t.Context(), source, Options{}, time.Now()))
+	must(t, trades().Load(t.Context(), source, Baseline{}, nil))
 	_, err := source.Exec(t.Context(), `COMMENT ON TABLE trading.trades IS '`+mark+` {"format": 2}'`)
 	must(t, err)
-	if _, _, err := trades().Installed(t.Context(), source); err == nil || !strings.Contains(err.Error(), "newer waltide") {
+	if _, err := trades().Installed(t.Context(), source); err == nil || !strings.Contains(err.Error(), "newer waltide") {
 		t.Errorf("got %v, want a refusal", err)
 	}
 }
@@ -118,7 +119,7 @@ func TestEachButtonMovesAFigureAndTheLastUndoesThem(t *testing.T) {
 		count(*) FILTER (WHERE status IN ('REVIEW', 'BLOCKED')), count(*) FILTER (WHERE risk_score >= 80), sum(risk_score))
 		FROM trading.trades`
 	model, source := trades(), newSource(t, "")
-	must(t, model.Load(t.Context(), source, Options{}, time.Now()))
+	must(t, model.Load(t.Context(), source, Baseline{}, nil))
 	got := []string{value(t, source, figures)}
 	for _, button := range model.Buttons {
 		must(t, button.Press(t.Context(), source))
