@@ -89,7 +89,7 @@ func (p *pacer) charge(cost time.Duration) {
 
 func (p *pacer) wait(ctx context.Context) {
 	select {
-	case <-time.After(time.Until(p.paidOff) - p.allowance):
+	case <-time.After(time.Until(p.paidOff.Add(-p.allowance))):
 	case <-ctx.Done():
 	}
 }

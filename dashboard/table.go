@@ -1,10 +1,8 @@
 package dashboard
 
 import (
-	"encoding/csv"
 	"mime"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/waltide/waltide/internal/config"
@@ -65,27 +63,5 @@ func (f form) checked(t *table) (any, error) {
 func (t *table) writeCSV(w http.ResponseWriter) {
 	w.Header().Set("Content-Type", "text/csv; charset=utf-8")
 	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": t.csvName}))
-	out := csv.NewWriter(w)
-	defer out.Flush()
-	record := make([]string, len(t.Columns))
-	for i, column := range t.Columns {
-		record[i] = inert(column.Name)
-	}
-	_ = out.Write(record)
-	for _, row := range t.Rows {
-		for i, value := range row {
-			if record[i] = value.Text; t.Columns[i].Kind == rollup.Text {
-				record[i] = inert(value.Text)
-			}
-		}
-		_ = out.Write(record)
-	}
-}
-
-// inert keeps a spreadsheet from taking text for a formula.
-func inert(text string) string {
-	if strings.IndexAny(strings.TrimLeft(text, " "), "=+-@\t\r\n") == 0 {
-		return "'" + text
-	}
-	return text
+	_ = t.WriteCSV(w)
 }
