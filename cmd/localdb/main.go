@@ -34,14 +34,16 @@ func main() {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	err := provide(ctx, *durable, func(s servers) error { return run(ctx, s, flag.Args()) })
+	interrupted := ctx.Err() != nil
 	stop()
+	if err == nil || interrupted {
+		return
+	}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
 		os.Exit(exit.ExitCode())
 	}
-	if err != nil && !errors.Is(err, context.Canceled) {
-		fmt.Fprintln(os.Stderr, "localdb:", err)
-		os.Exit(2)
-	}
+	fmt.Fprintln(os.Stderr, "localdb:", err)
+	os.Exit(2)
 }
 
 // servers holds URLs. That of clickHouse lacks only a database's name.

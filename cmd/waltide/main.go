@@ -65,6 +65,8 @@ func newRoot() *cobra.Command {
 
 		resyncCommand(g),
 		teardownCommand(g),
+		demoCommand(g),
+		resetCommand(g),
 
 		versionCommand(),
 	)
