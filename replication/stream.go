@@ -80,7 +80,7 @@ func (s *Source) Stream(ctx context.Context, options StreamOptions) (*Stream, er
 		Close(conn)
 		return nil, fmt.Errorf("start the stream: %w", err)
 	}
-	stream.conn = conn
+	stream.conn, stream.socket.streaming = conn, true
 	// A server that is shutting down waits for this connection, whatever the caller is busy with.
 	stream.unwatch = context.AfterFunc(ctx, func() { _ = stream.socket.Close() })
 	ctx, stream.stopStatus = context.WithCancel(context.WithoutCancel(ctx))
