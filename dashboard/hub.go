@@ -87,12 +87,15 @@ func (h *hub) keepFresh(ctx context.Context, t *topic, q question) {
 		if ctx.Err() != nil {
 			return
 		}
-		h.publish(t, h.describe(data, err))
+		answer, every := h.describe(data, err), q.every
+		if h.publish(t, answer); answer.Waiting {
+			every = refreshInterval
+		}
 		select {
 		case <-changed:
 			pace.wait(ctx)
 			pace.charge(refreshInterval)
-		case <-time.After(q.every):
+		case <-time.After(every):
 		case <-ctx.Done():
 		}
 	}

@@ -30,7 +30,7 @@ func (s *server) rows(p parameters) (question, error) {
 // versions lists the versions of the row with the given key, oldest first. With no key it chooses a row.
 func (s *server) versions(p parameters) (question, error) {
 	sel, err := s.selection(p)
-	return question{lane: s.slow, every: recheck, answer: func(ctx context.Context) (any, error) {
+	q := question{lane: s.slow, every: recheck, answer: func(ctx context.Context) (any, error) {
 		mirror, err := s.mirror(ctx, sel.rollup.Table)
 		if err != nil {
 			return nil, err
@@ -53,7 +53,12 @@ func (s *server) versions(p parameters) (question, error) {
 			result.Columns[i].Role = rollup.RoleKey
 		}
 		return sel.form.checked(&table{Result: result, Partial: !mirror.History})
-	}}, err
+	}}
+	// The choice of a row is left alone for longer, so that there is time to read it.
+	if p.Has("key") {
+		q.changes = s.rowChanges
+	}
+	return q, err
 }
 
 func (s *server) mirror(ctx context.Context, name config.TableName) (*schema.Table, error) {

@@ -23,18 +23,9 @@ import (
 
 	"github.com/waltide/waltide/dashboard"
 	"github.com/waltide/waltide/internal/config"
-	"github.com/waltide/waltide/internal/fault"
 	"github.com/waltide/waltide/internal/status"
-	"github.com/waltide/waltide/internal/testdb"
 	"github.com/waltide/waltide/sink"
 )
-
-var servers testdb.Shared
-
-func TestMain(m *testing.M) {
-	defer servers.Close()
-	m.Run()
-}
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -102,7 +93,7 @@ func wantCode(t *testing.T, want int, method, url string, headers ...string) {
 }
 
 // eventually waits until check, which describes what is still wrong, returns "".
-func eventually(t *testing.T, check func() string) {
+func eventually(t testing.TB, check func() string) {
 	t.Helper()
 	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(25 * time.Millisecond) {
 		wrong := check()
@@ -124,7 +115,7 @@ func TestListenRefusesWhatIsUnsafeOrUnusable(t *testing.T) {
 	} {
 		cfg := salesConfig(t, "")
 		cfg.Listen = address
-		if _, err := dashboard.Listen(cfg); fault.As(err) == nil || !strings.Contains(fault.As(err).Fix, fix) {
+		if _, err := dashboard.Listen(cfg); err == nil || !strings.Contains(err.Error(), fix) {
 			t.Errorf("listening on %q gave %v, want a fix with %q", address, err, fix)
 		}
 	}
