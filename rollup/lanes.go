@@ -54,7 +54,8 @@ func (s *lanes) run(ctx context.Context) error {
 			return nil
 		}
 		var liveDue, sweepDue <-chan time.Time
-		if !s.liveDone || state.Synced != s.live.Synced || !s.live.behind(s.position(state)) || !time.Now().Before(s.liveDue) {
+		position := s.position(state)
+		if !s.liveDone || s.live.awaited(position.Applied, state.Synced) || !s.live.behind(position) || !time.Now().Before(s.liveDue) {
 			if err := s.liveRound(ctx, state); err != nil {
 				return err
 			}
@@ -62,8 +63,8 @@ func (s *lanes) run(ctx context.Context) error {
 			liveDue = time.After(time.Until(s.liveDue))
 		}
 		if s.sweeping == nil {
-			hasWork := !s.sweepDone || s.record.behind(sink.Position{Applied: s.live.Watermark, Written: s.position(state).Written})
-			if s.live.Synced != s.record.Synced || s.sealable().After(s.cut) || hasWork && !time.Now().Before(s.sweepDue) {
+			hasWork := !s.sweepDone || s.record.behind(sink.Position{Applied: s.live.Watermark, Written: position.Written})
+			if s.record.awaited(s.live.Watermark, s.live.Synced) || s.sealable().After(s.cut) || hasWork && !time.Now().Before(s.sweepDue) {
 				s.startSweep(ctx, state, hasWork)
 			} else if hasWork {
 				sweepDue = time.After(time.Until(s.sweepDue))

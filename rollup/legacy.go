@@ -91,7 +91,7 @@ func (g legacy) dimensions() []string {
 	return each(g.to.Dimensions, func(d dimension) string {
 		value := d.Type.zero()
 		if old, existed := g.from.dimension(d.Name); existed {
-			value = "accurateCastOrNull(" + cast(old.column(), old.Type.plain().nullable()) + ", " + sink.Literal(string(d.Type.plain())) + ")"
+			value = convert(old.column(), old.Type, d.Type)
 		}
 		return value + " AS _new" + d.column()
 	})
@@ -103,8 +103,10 @@ func (g legacy) copyMinutes(gen uint64) string {
 		old, existed := g.from.predecessor(m)
 		for _, s := range m.states(minutes) {
 			name := old.column(s.name[1:2])
-			switch {
-			case existed && slices.ContainsFunc(old.states(minutes), func(s state) bool { return s.name == name }):
+			switch stored, kept := find(old.states(minutes), func(s state) bool { return s.name == name }); {
+			case existed && kept && s.combine != "":
+				states = append(states, convert(s.merge(name, minutes, minutes), stored.typ, s.typ))
+			case existed && kept:
 				states = append(states, s.merge(name, minutes, minutes))
 			case !existed && s.name == m.column("u"):
 				states = append(states, "sum(_rows)")
@@ -124,11 +126,19 @@ func (g legacy) copyLedger(entry, condition string, measures []measure, gen uint
 	var figures []string
 	for _, m := range g.to.Measures {
 		if old, existed := g.from.predecessor(m); existed && slices.ContainsFunc(measures, func(kept measure) bool { return kept.Index == m.Index }) {
-			figures = append(figures, old.before(), old.after())
+			figures = append(figures, convert(old.before(), old.figureType(), m.figureType()), convert(old.after(), old.figureType(), m.figureType()))
 		} else {
 			figures = append(figures, "NULL", "NULL")
 		}
 	}
 	return fmt.Sprintf("INSERT INTO %s\nSELECT %s, _at, %d FROM %s FINAL WHERE %s",
 		g.to.ledger(), commas(list(entry, "_bucket"), g.dimensions(), figures), gen, g.from.ledger(), condition)
+}
+
+// convert goes by way of text, since ClickHouse cannot turn its widest integers into decimals.
+func convert(value string, from, to columnType) string {
+	if from.plain() == to.plain() {
+		return value
+	}
+	return "accurateCastOrNull(" + cast(value, "Nullable(String)") + ", " + sink.Literal(string(to.plain())) + ")"
 }

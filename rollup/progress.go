@@ -56,6 +56,13 @@ func (m mark) behind(position sink.Position) bool {
 	return m.Watermark.Less(position.Written) && m.Watermark.Less(position.Applied)
 }
 
+// awaited reports whether someone may be waiting for the mark to move to a later point. That is so at a new marker,
+// and when a table that was behind the others passes the last one.
+func (m mark) awaited(watermark schema.Version, synced pglogrepl.LSN) bool {
+	marker := schema.Version{LSN: synced}
+	return m.Synced != synced || m.Watermark.Less(marker) && !watermark.Less(marker)
+}
+
 func (r record) serves(c config.Rollup) bool {
 	return r.Ready && r.Config == digest(c) && r.Layout.Build > r.discarded
 }

@@ -47,13 +47,19 @@ func (t *tracker) run(ctx context.Context) error {
 		t.record.Config, t.record.Ready, t.record.Problem = current, false, nil
 	}
 	for {
-		state, err := t.await(ctx, func(s *sink.State) bool { return s.Mirrors[t.rollup.Table].Table != nil })
+		state, err := t.await(ctx, func(s *sink.State) bool {
+			mirror := s.Mirrors[t.rollup.Table]
+			return mirror.Table != nil && !mirror.Unsettled
+		})
 		if err != nil {
 			return err
 		}
 		started := time.Now()
 		if err = t.follow(ctx, state); err == nil {
 			continue
+		}
+		if now := t.latest().Mirrors[t.rollup.Table]; now.Unsettled || !sameShape(now.Table, state.Mirrors[t.rollup.Table].Table) {
+			continue // the table changed under a statement
 		}
 		problem := t.problem(err)
 		if problem == nil || ctx.Err() != nil {

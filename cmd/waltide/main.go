@@ -62,6 +62,9 @@ func newRoot() *cobra.Command {
 		runCommand(g),
 		statusCommand(g),
 		waitCommand(g),
+		queryCommand(g),
+		checkCommand(g),
+		verifyCommand(g),
 
 		resyncCommand(g),
 		teardownCommand(g),
