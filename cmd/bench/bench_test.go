@@ -5,6 +5,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -68,6 +70,22 @@ func TestBacklogHasTheStatedMix(t *testing.T) {
 		WHERE kind IN ('C', 'D', 'I', 'U')`).Scan(&messages))
 	if want := "C200 D100 I1400 U500"; messages != want {
 		t.Errorf("the log holds %s, want %s", messages, want)
+	}
+}
+
+func TestBothContendersRunABacklog(t *testing.T) {
+	binary := filepath.Join(t.TempDir(), "waltide")
+	if out, err := exec.Command("go", "build", "-o", binary, "github.com/waltide/waltide/cmd/waltide").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	l, err := openLab(t.Context(), settings{binary: binary, runs: 1}, 0)
+	must(t, err)
+	defer l.close()
+	must(t, backlog{data: uuidTables(2), perTransaction: 10}.run(t.Context(), l, 800))
+	for _, kind := range []string{waltideName, peerName, floorName} {
+		if len(l.report.values[cell{"seconds", kind}]) != 1 {
+			t.Errorf("no time for %s in\n%s", kind, &l.report)
+		}
 	}
 }
 

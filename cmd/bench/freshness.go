@@ -17,11 +17,11 @@ func insertLoad(data dataset, existing, perTransaction int64) liveLoad {
 	}}
 }
 
-// insertProbe watches the payments' view for rows after the existing ones.
-func insertProbe(name string, existing, perTransaction int64) probe {
+// insertProbe watches the payments' view for rows after the existing ones. newRows may narrow the search to them.
+func insertProbe(name, newRows string, existing, perTransaction int64) probe {
 	return probe{name, 5 * time.Millisecond, func(seen int64) string {
-		return fmt.Sprintf("SELECT intDiv(maxOrNull(transaction_id) - %d, %d) FROM mirror.transactions WHERE transaction_id > %d",
-			existing, perTransaction, existing+seen*perTransaction)
+		return fmt.Sprintf("SELECT intDiv(maxOrNull(transaction_id) - %d, %d) FROM mirror.transactions WHERE transaction_id > %d AND %s",
+			existing, perTransaction, existing+seen*perTransaction, newRows)
 	}}
 }
 
@@ -44,7 +44,7 @@ func freshness(ctx context.Context, l *lab, rate int64) error {
 			return err
 		}
 		load := insertLoad(data, existing, perTransaction)
-		load.probes = []probe{insertProbe("commit to visible", existing, perTransaction)}
+		load.probes = []probe{insertProbe("commit to visible", "true", existing, perTransaction)}
 		if _, err := l.observe(ctx, c, load); err != nil {
 			return err
 		}

@@ -129,9 +129,11 @@ func dashboardQueries(ctx context.Context, l *lab, rows int64) error {
 
 // viewers times the stream with no page open, and with many, each under filters of its own drawing.
 func viewers(ctx context.Context, l *lab, rows int64) error {
+	newRows := fmt.Sprintf("created_at >= toDateTime(%d)", time.Now().Add(-time.Minute).Unix()) // The copy is sorted by time.
 	return underPaymentsLoad(ctx, l, rows, 2*l.runs, func(p *pipeline, run int, load liveLoad, earlier int64) error {
 		pages := run % 2 * openPages
-		load.probes = []probe{insertProbe(fmt.Sprintf("commit to visible with %d pages open", pages), lastLivePayment(rows, earlier), insertsPerTransaction)}
+		name := fmt.Sprintf("commit to visible with %d pages open", pages)
+		load.probes = []probe{insertProbe(name, newRows, lastLivePayment(rows, earlier), insertsPerTransaction)}
 		load.meanwhile = func(until context.Context) error {
 			var group errgroup.Group
 			random := rand.New(rand.NewPCG(uint64(run), 0))
@@ -151,7 +153,7 @@ func viewers(ctx context.Context, l *lab, rows int64) error {
 		}
 		lags, err := load.run(ctx, l, p)
 		if err == nil {
-			l.report.addPercentiles(load.probes[0].name, waltideName, lags[0], 50, 95, 99)
+			l.report.addPercentiles(name, waltideName, lags[0], 50, 95, 99)
 		}
 		return err
 	})
