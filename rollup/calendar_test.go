@@ -19,6 +19,24 @@ func TestR4DistantTimesKeepTheirBuckets(t *testing.T) {
 	f.Check()
 }
 
+func TestTheEndsOfTimeAreCountedInAnyZone(t *testing.T) {
+	f := newFixture(t)
+	f.Write(`INSERT INTO events (id, at) VALUES (1, '0001-01-01Z'), (2, '9999-12-31 23:59:59.999999Z'), (3, '1900-01-01Z')`)
+	f.Start(`rollups:
+  - {name: west, table: events, timezone: America/New_York, measures: &all [{name: n, agg: count}, {name: cards, agg: distinct, of: card}]}
+  - {name: east, table: events, timezone: Asia/Kathmandu, measures: *all}
+`)
+	f.Wait()
+	f.Write("UPDATE events SET card = id")
+	f.Wait()
+	for _, r := range f.Config.Rollups {
+		for _, view := range rollup.Views(r)[:4] {
+			f.Expect("SELECT count(), sum(n), sum(cards) FROM "+view, "3 3 3")
+		}
+		audit(t, f, r.Name)
+	}
+}
+
 func TestR5DaysAndHoursFollowTheZone(t *testing.T) {
 	f := newFixture(t)
 	f.Write(`INSERT INTO events (id, at) SELECT row_number() OVER (), start::timestamptz + i * interval '15 minutes'

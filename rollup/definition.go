@@ -143,12 +143,12 @@ func (d *definition) inferTypes(ctx context.Context, store *sink.Store) error {
 func (d *definition) layout() *layout {
 	l := &layout{Rollup: d.Name, Table: d.Table, Zone: d.Timezone}
 	for i, column := range d.dimensions {
-		l.Dimensions = append(l.Dimensions, dimension{Name: d.Dimensions[i], Index: i, Type: columnType(column.Type.String())})
+		l.Dimensions = append(l.Dimensions, dimension{Name: d.Dimensions[i], Index: i, Type: columnType(column.Type.String()), HashedBy: d.hashedBy(column)})
 	}
 	rule := func(m config.Measure) []any { return []any{d.Time, d.Where, m.Agg, m.Of, m.Where, m.Level} }
 	for i, m := range d.Measures {
 		m.About = config.About{}
-		stored := measure{Measure: m, Index: i, Type: d.inputs[i].typ, Rule: digest(rule(m))}
+		stored := measure{Measure: m, Index: i, Type: d.inputs[i].typ, Rule: digest(rule(m)), HashedBy: d.hashedBy(d.inputs[i].of.columns...)}
 		if m.Agg == config.Ratio {
 			of, per := d.Terms(m)
 			stored.Rule = digest(rule(of), rule(per))
@@ -162,6 +162,13 @@ func (d *definition) layout() *layout {
 	}
 	l.Definition = digest(l, each(used, func(c schema.Column) string { return fmt.Sprint(c.ID, c.Type) }))
 	return l
+}
+
+func (d *definition) hashedBy(columns ...schema.Column) string {
+	if slices.ContainsFunc(columns, func(c schema.Column) bool { return c.Hashed }) {
+		return d.table.HashPrint
+	}
+	return ""
 }
 
 // columnsOf lists the columns that a measure reads.

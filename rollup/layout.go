@@ -27,6 +27,8 @@ type dimension struct {
 	Name  string     `json:"name"`
 	Index int        `json:"index"`
 	Type  columnType `json:"type"`
+	// HashedBy identifies the key that the values are hashed with, if they are.
+	HashedBy string `json:"hashed_by,omitempty"`
 }
 
 func (d dimension) column() string { return fmt.Sprintf("_d%d", d.Index) }

@@ -33,7 +33,7 @@ func newLegacy(ctx context.Context, store *sink.Store, from, to *layout, floor t
 		}
 	}
 	for i, d := range to.Dimensions {
-		old, existed := from.dimension(d.Name)
+		old, existed := from.formerDimension(d)
 		if (g.hasMinutes || entries > 0) && (!existed || old.Type.isNullable() || old.Type.plain() != d.Type.plain()) {
 			to.Dimensions[i].Type = d.Type.nullable()
 		}
@@ -45,10 +45,20 @@ func newLegacy(ctx context.Context, store *sink.Store, from, to *layout, floor t
 	return g, nil
 }
 
+// formerDimension finds the dimension whose values d continues. Values from before a column was hashed must not live on.
+func (l *layout) formerDimension(d dimension) (dimension, bool) {
+	old, ok := l.dimension(d.Name)
+	return old, ok && old.HashedBy == d.HashedBy
+}
+
 // predecessor finds the measure whose figures m continues: one of the same name and kind, or one that was renamed.
 func (l *layout) predecessor(m measure) (measure, bool) {
 	fits := func(old measure) bool {
-		return old.Agg == m.Agg && (m.Agg == config.Count || m.Type.holdsValuesOf(old.Type))
+		if m.Agg == config.Count || m.Agg == config.Ratio {
+			return old.Agg == m.Agg
+		}
+		// The set of one thing cannot be merged with that of another.
+		return old.Agg == m.Agg && m.Type.holdsValuesOf(old.Type) && old.HashedBy == m.HashedBy && (m.Agg != config.Distinct || old.Of == m.Of)
 	}
 	if old, ok := l.measure(m.Name); ok && fits(old) {
 		return old, true
@@ -60,7 +70,7 @@ func (l *layout) predecessor(m measure) (measure, bool) {
 func (g legacy) comparable() []measure {
 	if !g.hasLedger || g.from.Zone != g.to.Zone || len(g.from.Dimensions) != len(g.to.Dimensions) ||
 		slices.ContainsFunc(g.to.Dimensions, func(d dimension) bool {
-			old, existed := g.from.dimension(d.Name)
+			old, existed := g.from.formerDimension(d)
 			return !existed || !d.Type.holdsValuesOf(old.Type) || old.Type.isNullable() && !d.Type.isNullable()
 		}) {
 		return nil
@@ -90,7 +100,7 @@ func (g legacy) copy(gen uint64) []string {
 func (g legacy) dimensions() []string {
 	return each(g.to.Dimensions, func(d dimension) string {
 		value := d.Type.zero()
-		if old, existed := g.from.dimension(d.Name); existed {
+		if old, existed := g.from.formerDimension(d); existed {
 			value = convert(old.column(), old.Type, d.Type)
 		}
 		return value + " AS _new" + d.column()

@@ -5,6 +5,7 @@ import (
 
 	"github.com/waltide/waltide/internal/rolluptest"
 	"github.com/waltide/waltide/internal/testdb"
+	"github.com/waltide/waltide/rollup"
 )
 
 var servers testdb.Shared
@@ -17,6 +18,13 @@ func TestMain(m *testing.M) {
 func newFixture(t *testing.T, orderBy ...string) *rolluptest.Fixture {
 	t.Parallel()
 	return rolluptest.New(t, &servers, orderBy...)
+}
+
+func audit(t *testing.T, f *rolluptest.Fixture, name string) {
+	t.Helper()
+	if found, err := f.Reader().Audit(t.Context(), name, rollup.Everything); err != nil || len(found.Disagreeing)+len(found.Duplicated) > 0 {
+		t.Errorf("the audit of %s found %v, %v", name, found, err)
+	}
 }
 
 // sales has each kind of measure once.

@@ -15,6 +15,8 @@ type measure struct {
 	Type columnType `json:"type,omitempty"`
 	// Rule changes when the measure means something else.
 	Rule string `json:"rule"`
+	// HashedBy is as for a dimension.
+	HashedBy string `json:"hashed_by,omitempty"`
 	// Partial is true if some rows had expired before the measure was added.
 	Partial bool `json:"partial,omitempty"`
 }

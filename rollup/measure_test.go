@@ -45,9 +45,7 @@ func TestEveryAggregateEqualsPostgreSQLForEveryType(t *testing.T) {
 		DELETE FROM events WHERE id % 17 = 0`)
 	f.Check()
 	for _, r := range f.Config.Rollups {
-		if audit, err := f.Reader().Audit(t.Context(), r.Name, rollup.Everything); err != nil || len(audit.Disagreeing)+len(audit.Duplicated) > 0 {
-			t.Errorf("the audit of %s found %v, %v", r.Name, audit, err)
-		}
+		audit(t, f, r.Name)
 	}
 }
 

@@ -59,7 +59,7 @@ func losses(from, to *layout, mirror sink.Mirror) string {
 	})
 	names := each(lost, func(m measure) string { return m.Name })
 	for _, d := range from.Dimensions {
-		if _, kept := to.dimension(d.Name); !kept {
+		if _, kept := to.formerDimension(d); !kept {
 			names = append(names, d.Name)
 		}
 	}

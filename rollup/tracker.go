@@ -111,8 +111,11 @@ func (t *tracker) problem(err error) *fault.Error {
 	if Refusal(err) == "" || sink.IsMissing(err) {
 		return nil
 	}
-	return t.rollup.At.Errorf("", "the rollup %s cannot be computed: %s", t.rollup.Name, Refusal(err)).
-		WithFix("mend the row, or make the expression accept it, as with intDivOrNull or toInt64OrNull")
+	problem := t.rollup.At.Errorf("", "the rollup %s cannot be computed: %s", t.rollup.Name, Refusal(err))
+	if sink.HasCode(err, proto.ErrAccessDenied) {
+		return problem.WithFix("grant that to waltide's ClickHouse user")
+	}
+	return problem.WithFix("if a row is the cause, mend it, or make the expression accept it, as with intDivOrNull or toInt64OrNull")
 }
 
 // suspend reports a problem, and waits until it is worth trying again: at the next marker or change of the table.

@@ -132,6 +132,52 @@ func TestR9FiguresOutliveTheirRows(t *testing.T) {
 	f.Expect("SELECT count() FROM sales_restatements", "0")
 }
 
+func TestValuesFromBeforeAColumnWasHashedAreDropped(t *testing.T) {
+	f := newFixture(t)
+	f.Write(`INSERT INTO events (id, at, kind, amount) VALUES (1, '2026-06-14 10:00Z', 'secret', 7)`)
+	f.Start(sales)
+	f.Wait()
+	f.Write("UPDATE events SET amount = 8")
+	f.Wait()
+	f.Stop()
+	hashed := *f.Mirror.Table
+	hashed.Columns, hashed.HashPrint = slices.Clone(hashed.Columns), "key"
+	hashed.Column("kind").Hashed = true
+	f.Mirror.Table = &hashed
+	f.Reload("UPDATE events SET kind = md5(kind)")
+	f.Restart()
+	f.Check()
+	f.Expect(restatements, "2026-06-14 NULL 1 1 7 8")
+	f.Expect("SELECT count() FROM sales__2_ledger WHERE _d0 = 'secret'", "0")
+}
+
+// So many minutes change that they are no longer listed one by one, and so many rows that the days are cut into runs.
+func TestAChangeToAMillionRowsIsRebuiltInRunsOfDays(t *testing.T) {
+	f := newFixture(t, "shop")
+	f.Start(`rollups: [{name: r, table: events, dimensions: shop, measures: [{name: n, agg: count}, {name: total, agg: sum, of: amount}]}]`)
+	f.Wait()
+	f.Position.Applied = schema.Version{LSN: f.Position.Applied.LSN + 1}
+	f.Position.Written = f.Position.Applied
+	f.ClickHouse(`INSERT INTO events__versions (id, at, shop, amount, _cdc_version)
+		SELECT number, toDateTime64('2026-06-15 00:00:00', 6, 'UTC') - toIntervalSecond(2 * number + 1), 1, number, ` + f.Position.Applied.SQL() + " FROM numbers(1200000)")
+	for range 2 {
+		f.Wait()
+		for view, buckets := range map[string]string{"r_1m": "40000", "r_1h": "667", "r_1d": "28"} {
+			f.Expect("SELECT count(), sum(n), sum(total) FROM "+view, buckets+" 1200000 719999400000")
+		}
+		f.Expect("SELECT count(), sum(n_after) FROM r_restatements", "28 1200000")
+		f.Mirror.Epoch++
+	}
+	f.Mirror.Epoch--
+	f.ClickHouse("ALTER TABLE r__2_hours DELETE WHERE _bucket = '2026-06-01 03:00:00'")
+	for turn, want := range []int{0, 1, 0} {
+		found, err := f.Reader().Audit(t.Context(), "r", turn)
+		if err != nil || min(len(found.Disagreeing), 1) != want {
+			t.Errorf("the audit of turn %d found %v, %v", turn, found, err)
+		}
+	}
+}
+
 func TestABrokenRollupIsReportedAndRecovers(t *testing.T) {
 	f := newFixture(t)
 	f.Write(scatter)

@@ -37,11 +37,16 @@ type Fixture struct {
 
 // New makes the table, sorted by orderBy, and sets the source's clock to noon on 2026-06-15, UTC.
 func New(t testing.TB, servers *testdb.Shared, orderBy ...string) *Fixture {
+	return NewOn(t, servers.Postgres(t), servers.ClickHouse(t), orderBy...)
+}
+
+// NewOn is New, for given databases.
+func NewOn(t testing.TB, source, clickHouse string, orderBy ...string) *Fixture {
 	f := &Fixture{t: t, stop: func() {}}
 	var err error
-	f.Source, err = pgconn.Connect(t.Context(), servers.Postgres(t))
+	f.Source, err = pgconn.Connect(t.Context(), source)
 	f.must(err)
-	f.Store, err = sink.Open(t.Context(), servers.ClickHouse(t), "test")
+	f.Store, err = sink.Open(t.Context(), clickHouse, "test")
 	f.must(err)
 	t.Cleanup(func() {
 		f.stop()
