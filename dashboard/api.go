@@ -3,7 +3,10 @@ package dashboard
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"maps"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -133,7 +136,11 @@ func (s *server) describe(data any, err error) message {
 			Error: fault.New("ClickHouse gave no answer within %s", queryTimeout).WithFix("ask for a shorter range or fewer groups")}
 	}
 	s.Log.Debug("a query for the dashboard failed", zap.Error(err))
-	return message{code: http.StatusBadGateway, Error: fault.New("the query failed: %.300s", err).WithFix("see the pipeline page, or run waltide status")}
+	cause := fmt.Sprintf("the query failed: %.300s", err)
+	if errors.As(err, new(*net.OpError)) || errors.Is(err, io.EOF) {
+		cause = "the database cannot be reached"
+	}
+	return message{code: http.StatusBadGateway, Error: fault.New("%s", cause).WithFix("see the pipeline page, or run waltide status")}
 }
 
 // rowChanges signals that a mirror's rows may have changed.

@@ -128,6 +128,7 @@ func TestPaymentsPage(t *testing.T) {
 	b.shows(".figure", p.answer(paymentTiles(inMinute)))
 	b.click(card("Rows")+" th button", "Payment")
 	b.shows(card("Rows")+" td:first-child", p.answer("SELECT transaction_id FROM payments.transactions WHERE "+inMinute+" ORDER BY 1"))
+	b.shows(card("Rows")+" td:nth-child(6)", p.answer("SELECT "+dollars("amount_cents / 100.0")+" FROM payments.transactions WHERE "+inMinute+" ORDER BY transaction_id"))
 	b.click(card("Rows")+" a", id)
 	b.mentions(".timeline > li:last-child", "UPDATE", "Status refundedchargeback")
 	b.shows(".story dd", p.answer(`SELECT concat_ws(' | ', count(*), count(*) FILTER (WHERE status = 'approved'), count(*) FILTER (WHERE status = 'refunded'),
@@ -190,7 +191,7 @@ func TestTradesPage(t *testing.T) {
 	agrees := func(where string) {
 		t.Helper()
 		b.shows(".figure", p.answer(tradeTiles+where))
-		book := p.answer("SELECT concat_ws(' | ', trade_id, symbol, " + decimal("notional_usd") + ", risk_score, status) FROM trading.trades" + where +
+		book := p.answer("SELECT concat_ws(' | ', trade_id, symbol, " + dollars("notional_usd") + ", risk_score, status) FROM trading.trades" + where +
 			" ORDER BY greatest(updated_at, (SELECT max(trade_ts) FROM trading.trades WHERE trade_id <= 1016)) DESC, trade_id DESC")
 		b.shows(card("Source")+" td", book)
 		b.shows(card("Copy")+" td:not(:last-child)", book)

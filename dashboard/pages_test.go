@@ -14,6 +14,7 @@ import (
 	"github.com/waltide/waltide/dashboard"
 	"github.com/waltide/waltide/internal/fault"
 	"github.com/waltide/waltide/internal/status"
+	"github.com/waltide/waltide/internal/testdb"
 )
 
 const (
@@ -42,7 +43,9 @@ checks: [{name: no_negative_sales, table: sales, holds: cents >= 0, blocking: tr
 )
 
 func TestPagesOfAConfigWithNoLayout(t *testing.T) {
-	p := startPipeline(t, shopTable, shopConfig)
+	clickhouse := must(testdb.StartClickHouse(t.Context(), testdb.ClickHouseOptions{}))
+	t.Cleanup(clickhouse.Close)
+	p := startPipeline(t, clickhouse.URL("shops"), shopTable, shopConfig)
 	b := open(t, p.url)
 	const orders, table = "[data-measure=orders] .figure", "[data-type=table]"
 
@@ -104,6 +107,17 @@ func TestPagesOfAConfigWithNoLayout(t *testing.T) {
 	b.click(card("Lineage")+" a", "")
 	b.mentions("#banners", "no_negative_sales")
 	b.mentions("main[data-trust=doubt]", "Orders")
+
+	// An outage leaves the last figures, marked as such, and the page recovers by itself.
+	count := p.answer("SELECT count(*) FROM sales")
+	b.shows(orders, count)
+	before := count()
+	clickhouse.Kill()
+	p.exec("INSERT INTO sales (till, cents) VALUES ('a', 100)")
+	b.shows("[data-state=stale]"+orders, exactly(before))
+	b.mentions("#banners", "ClickHouse")
+	must(0, clickhouse.Start())
+	b.shows("[data-state=ready]"+orders, count)
 	p.stop()
 	b.mentions("#banners", "No contact with waltide")
 	b.mentions("main[data-trust=stale]", "Orders")

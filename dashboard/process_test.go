@@ -42,21 +42,21 @@ type process struct {
 }
 
 func startDemo(t testing.TB, model string, flags ...string) *process {
-	return start(t, servers.Postgres(t), "", append([]string{"demo", "--model", model}, flags...))
+	return start(t, servers.Postgres(t), servers.ClickHouse(t), "", append([]string{"demo", "--model", model}, flags...))
 }
 
 // startPipeline runs `waltide run` on a source that some SQL has filled.
-func startPipeline(t testing.TB, sql, config string) *process {
+func startPipeline(t testing.TB, clickhouse, sql, config string) *process {
 	source, path := servers.Postgres(t), filepath.Join(t.TempDir(), "waltide.yaml")
 	must(0, os.WriteFile(path, []byte("name: "+testdb.Database(source)+"\n"+config), 0o600))
-	return start(t, source, sql, []string{"run", "--config", path})
+	return start(t, source, clickhouse, sql, []string{"run", "--config", path})
 }
 
-func start(t testing.TB, source, sql string, arguments []string) *process {
+func start(t testing.TB, source, clickhouse, sql string, arguments []string) *process {
 	p := &process{t: t, source: must(pgconn.Connect(t.Context(), source))}
 	p.exec("SET TIME ZONE 'UTC'; " + sql)
 	output := must(os.Create(filepath.Join(t.TempDir(), "output")))
-	command := exec.Command(binary, append(arguments, "--source", source, "--clickhouse", servers.ClickHouse(t), "--listen", "127.0.0.1:0")...)
+	command := exec.Command(binary, append(arguments, "--source", source, "--clickhouse", clickhouse, "--listen", "127.0.0.1:0")...)
 	command.Stdout, command.Stderr = output, output
 	must(0, command.Start())
 	p.stop = sync.OnceFunc(func() {

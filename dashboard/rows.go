@@ -24,7 +24,27 @@ const (
 func (s *server) rows(p parameters) (question, error) {
 	sel, err := s.selection(p)
 	sel.query.Order = []rollup.Order{{Column: "_cdc_version", Descending: true}}
-	return question{answer: sel.answer(s.reader.Rows), lane: s.slow, changes: s.rowChanges, every: recheck}, err
+	return question{lane: s.slow, changes: s.rowChanges, every: recheck, answer: sel.answer(func(ctx context.Context, q rollup.Query) (*rollup.Result, error) {
+		result, err := s.reader.Rows(ctx, q)
+		if err == nil {
+			markMoney(result.Columns, sel.rollup)
+		}
+		return result, err
+	})}, err
+}
+
+// markMoney gives a column the currency of a measure that is taken of just that column.
+func markMoney(columns []rollup.Column, r config.Rollup) {
+	for _, m := range r.Measures {
+		i := slices.IndexFunc(columns, func(c rollup.Column) bool { return c.Name == m.Of })
+		if i < 0 || m.Currency == "" || m.Agg == config.Ratio {
+			continue
+		}
+		columns[i].Currency, columns[i].CurrencyColumn, columns[i].MinorUnits = m.Currency, "", columns[i].Kind == rollup.Integer
+		if slices.Contains(r.Dimensions, m.Currency) {
+			columns[i].Currency, columns[i].CurrencyColumn = "", m.Currency
+		}
+	}
 }
 
 // versions lists the versions of the row with the given key, oldest first. With no key it chooses a row.
@@ -49,6 +69,7 @@ func (s *server) versions(p parameters) (question, error) {
 			return nil, err
 		}
 		slices.Reverse(result.Rows)
+		markMoney(result.Columns, sel.rollup)
 		for _, i := range mirror.Key {
 			result.Columns[i].Role = rollup.RoleKey
 		}
@@ -95,7 +116,7 @@ func (s *server) muchChanged(ctx context.Context, mirror *schema.Table) ([]strin
 	return key, nil
 }
 
-// versionsSQL reads newest first. History lacks a row as it was first copied, so the mirror is read too.
+// versionsSQL reads newest first. History may lack a row as it was last reloaded, so the mirror is read too.
 func versionsSQL(mirror *schema.Table, key []string) string {
 	conditions := []string{"_cdc_op NOT IN ('TRUNCATE', 'RELOAD')"}
 	if key == nil {

@@ -39,6 +39,8 @@ type siteMeasure struct {
 	Share bool `json:"share"`
 	// Currencies are the dimensions by which the measure always comes.
 	Currencies []string `json:"currencies"`
+	// Terms are the measures that a ratio divides.
+	Terms []string `json:"terms"`
 }
 
 func newSite(cfg *config.Config, demo *Demo) site {
@@ -52,8 +54,12 @@ func newSite(cfg *config.Config, demo *Demo) site {
 			FreshnessSeconds: time.Duration(r.Freshness).Seconds(), Dimensions: append([]string{}, r.Dimensions...),
 		}
 		for _, m := range r.Measures {
+			terms := []string{}
+			if m.Agg == config.Ratio {
+				terms = []string{m.Of, m.Per}
+			}
 			described.Measures = append(described.Measures, siteMeasure{
-				Name: m.Name, Agg: m.Agg, Description: m.Description,
+				Name: m.Name, Agg: m.Agg, Description: m.Description, Terms: terms,
 				Exact: r.Exact(m), Share: isShare(r, m), Currencies: append([]string{}, r.CurrencyDimensions(m)...),
 			})
 		}

@@ -16,7 +16,6 @@ dashboards:
       cards: Distinct cards
       p95_latency_ms: p95 latency
       transaction_id: Payment
-      amount_cents: Amount in cents
       is_fraud: Fraud
       auth_latency_ms: Latency in ms
     widgets:
@@ -35,3 +34,5 @@ dashboards:
         title: The life of one payment
         columns: [status, amount_cents, merchant_category, is_fraud]
         measures: [txns, approved, refunded, chargebacks, approved_cents]
+        width: 7
+      - {type: events, limit: 6, width: 5}

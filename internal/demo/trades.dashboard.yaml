@@ -9,7 +9,7 @@ dashboards:
       high_risk: High-risk trades
       avg_risk: Average risk
       trade_id: Trade
-      notional_usd: Notional, USD
+      notional_usd: Notional
       risk_score: Risk
     widgets:
       - {type: tiles, measures: [open_notional, exceptions, high_risk, avg_risk, trades]}

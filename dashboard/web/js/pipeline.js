@@ -98,7 +98,7 @@ function tableDetail({ problem, snapshot, reason, rejects_fix: fix, view }) {
 
 /** @param {Live} live */
 function summary(live) {
-  const element = h("div", { class: "tiles" });
+  const element = h("div", { class: "tiles even" });
   live.watch((/** @type {Answer<Status>} */ { data: status }) => {
     if (!status) return;
     const { slot, lag_seconds: lag } = status;
@@ -121,7 +121,7 @@ function summary(live) {
  * @param {string} title
  * @param {string} subtitle
  * @param {(value: number) => string} scale
- * @param {Partial<Record<keyof Sample, string>>} labels A series after the first is left out while it is all zeros.
+ * @param {Partial<Record<keyof Sample, string>>} labels A series after the first shows only while it is above zero, since it would dwarf the first.
  */
 function trend(live, title, subtitle, scale, labels) {
   const card = new Card({ type: "trend", width: 6 }, title, subtitle);
@@ -131,7 +131,7 @@ function trend(live, title, subtitle, scale, labels) {
     const series = Object.entries(labels).map(([field, label]) => {
       const values = samples.map((sample) => Number(sample[/** @type {keyof Sample} */ (field)]));
       return { label, values, text: (/** @type {number} */ i) => scale(values[i]) };
-    }).filter(({ values }, i) => i === 0 || values.some(Boolean));
+    }).filter(({ values }, i) => i === 0 || values.at(-1));
     const when = (/** @type {number} */ i) => time(samples[i].at, "seconds");
     return samples.length > 1 && chart.update({ series, scale, tick: when, heading: when });
   });

@@ -16,7 +16,7 @@
  * @typedef {{type: string, title?: string, measures?: string[], by?: string[], columns?: string[], grain?: string, range?: string, limit?: number, width?: number}} Widget
  * @typedef {{name: string, title: string, description: string, rollup: string, range: string, filters?: string[], pick?: string[],
  *   labels?: Record<string, string>, formats?: Record<string, string>, widgets: Widget[]}} Page
- * @typedef {{name: string, agg: string, description: string, exact: boolean, share: boolean, currencies: string[]}} Measure
+ * @typedef {{name: string, agg: string, description: string, exact: boolean, share: boolean, currencies: string[], terms: string[]}} Measure
  * @typedef {{name: string, table: string, time: string, timezone: string, freshness_seconds: number, measures: Measure[]}} Rollup
  * @typedef {{name: string, started: string, pages: Page[], rollups: Rollup[], buttons: {label: string, sql: string}[]}} Site
  * @typedef {{measure: string, description: string, owner: string, tags?: string[], expression: string, source: string, columns?: string[], objects: string[]}} Lineage

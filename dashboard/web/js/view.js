@@ -58,6 +58,12 @@ export class View {
     return own(this.page.labels, name) ?? words(this.measure(name) ? name.replace(/_(cents|ms)$/, "") : name);
   }
 
+  /** A column of money is shown in whole units, whatever its name says. @param {Result} result @param {number} index */
+  heading(result, index) {
+    const { name, minor_units: minor } = result.columns[index];
+    return own(this.page.labels, name) ?? words(minor ? name.replace(/_cents$/, "") : name);
+  }
+
   /** @param {string | number} when @param {string} style */
   time(when, style) {
     return time(when, style, this.rollup.timezone);

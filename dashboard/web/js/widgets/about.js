@@ -16,16 +16,19 @@ export async function showAbout(view, title, measures, sql) {
   const { data, error } = await ask(question("lineage", { rollup: view.rollup.name }));
   /** @type {Lineage[]} */
   const lineages = data?.measures ?? [];
+  const explained = [...new Set([...measures, ...measures.flatMap((name) => view.measure(name).terms)])];
+  const isTable = (/** @type {string} */ name) => /__(versions|\d+_\w+)$/.test(name);
   const dialog = h("dialog", { "aria-label": title },
     h("header", {}, h("h2", {}, title), iconButton("close", "Close", () => dialog.close())),
     error && h("section", { class: "muted" }, explain(error)),
-    lineages.filter(({ measure }) => measures.includes(measure)).map((lineage) => h("section", {},
+    explained.flatMap((name) => lineages.find(({ measure }) => measure === name) ?? []).map((lineage) => h("section", {},
       h("h3", {}, view.label(lineage.measure), h("code", {}, lineage.measure)),
       facts([
         ["Meaning", lineage.description],
         ["Definition", h("code", {}, lineage.expression)],
         ["Source", h("code", {}, `${lineage.source} (${lineage.columns?.join(", ") ?? ""})`)],
-        ["Lineage", h("code", {}, lineage.objects.join(" → "))],
+        ["Lineage", h("code", {}, lineage.objects.filter(isTable).join(" → "))],
+        ["Views", h("code", {}, lineage.objects.filter((name) => !isTable(name)).join(", "))],
         ["Owner", lineage.owner],
         ["Tags", lineage.tags?.join(", ")],
       ]))),

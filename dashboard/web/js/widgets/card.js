@@ -16,7 +16,10 @@ export function problem({ error, waiting }) {
   return state(sentence(error?.cause ?? ""), sentence(error?.fix ?? ""), "bad");
 }
 
-/** A titled box that is loading, empty, failed or ready, as its data-state says. */
+/** When an update fails, the last figures stay, faded. @param {HTMLElement} element */
+export const hasFigures = (element) => element.dataset.state === "ready" || element.dataset.state === "stale";
+
+/** A titled box whose data-state is loading, waiting, empty, error, ready or stale. */
 export class Card {
   /** What to say when there is nothing to show. */
   empty = ["No rows here", "Try a longer range, or fewer filters."];
@@ -26,11 +29,12 @@ export class Card {
   /** @type {HTMLAnchorElement | undefined} */
   #download;
   #sql = "";
+  #trouble = h("p", { class: "bad" });
 
   /** @param {Widget} widget @param {string} title Used if the widget has none. @param {string} subtitle */
   constructor(widget, title, subtitle) {
     this.title = widget.title || title;
-    this.header = h("header", {}, h("div", {}, h("h2", {}, this.title), h("p", {}, subtitle)));
+    this.header = h("header", {}, h("div", {}, h("h2", {}, this.title), h("p", {}, subtitle), this.#trouble));
     this.element = h("section", {
       class: "card", style: `--width: ${widget.width || 12}`, "aria-label": this.title, "data-type": widget.type, "data-state": "loading",
     }, this.header, this.body);
@@ -63,6 +67,12 @@ export class Card {
 
   /** @template T @param {Answer<T>} answer @param {(data: T) => Child | Child[]} render */
   show(answer, render) {
+    const isStale = answer.error && hasFigures(this.element);
+    this.#trouble.textContent = isStale ? `Not up to date: ${answer.error?.cause}` : "";
+    if (isStale) {
+      this.element.dataset.state = "stale";
+      return;
+    }
     const content = answer.data === undefined ? problem(answer) : render(answer.data);
     this.#sql = /** @type {{sql?: string} | undefined} */ (answer.data)?.sql ?? "";
     this.element.dataset.state = answer.waiting ? "waiting" : answer.error ? "error" : content ? "ready" : "empty";

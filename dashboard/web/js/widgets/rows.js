@@ -25,14 +25,20 @@ export function shownColumns(result, widget) {
   return widget.columns?.flatMap(named) ?? own;
 }
 
+/** Only the server knows a table's columns, so a misspelt one shows up here. @param {Result} result @param {Widget} widget */
+export function unknownColumns(result, widget) {
+  const unknown = widget.columns?.filter((name) => shownColumns(result, { ...widget, columns: [name] }).length === 0) ?? [];
+  return unknown.length > 0 && h("p", { class: "note" }, `The copy has no column ${unknown.join(" or ")}. Correct this widget's columns in the config.`);
+}
+
 /** @param {View} view @param {Result} result @param {Widget} widget @returns {GridColumn<Value[]>[]} */
 export function rowColumns(view, result, widget) {
   const key = positions(result, "key");
   return shownColumns(result, widget).map((index) => {
-    const { name, kind, role } = result.columns[index];
+    const { kind, role } = result.columns[index];
     const isNumber = ["integer", "decimal", "float"].includes(kind);
     return {
-      label: view.label(name),
+      label: view.heading(result, index),
       style: isNumber && role !== "key" ? "number" : undefined,
       order: (row) => (row[index] === null ? null : isNumber ? Number(row[index]) : kind === "time" ? Date.parse(row[index]) : row[index]),
       cell(row) {
@@ -57,7 +63,7 @@ export function rows(view, widget) {
   card.watch(view.live, rowsQuestion(view, widget), (/** @type {Result} */ result) => {
     const op = position(result, "_cdc_op");
     const element = grid.show([...rowColumns(view, result, widget), { label: "Last change", cell: (row) => opBadge(row[op]) }], result.rows);
-    return element && [element, result.truncated && h("p", { class: "note" }, `The latest ${result.rows.length} rows. The download has up to ${number(DOWNLOAD_LIMIT)}.`)];
+    return element && [element, unknownColumns(result, widget), result.truncated && h("p", { class: "note" }, `The latest ${result.rows.length} rows. The download has up to ${number(DOWNLOAD_LIMIT)}.`)];
   });
   return card.element;
 }

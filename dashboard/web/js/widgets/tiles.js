@@ -2,6 +2,7 @@ import { h, iconButton, patch } from "../dom.js";
 import { NO_VALUE, sentence } from "../format.js";
 import { position, telling } from "../view.js";
 import { showAbout } from "./about.js";
+import { hasFigures } from "./card.js";
 
 /** @import { Answer, Result, Widget } from "../types.js" */
 /** @import { View } from "../view.js" */
@@ -45,12 +46,14 @@ function tile(view, name) {
     element,
     /** @param {Answer<Result>} answer */
     showTotal({ data, error, waiting }) {
-      sql = data?.sql ?? "";
-      element.dataset.state = data ? "ready" : waiting ? "waiting" : "error";
-      patch(figure, (data?.rows.length ? lines(data) : [NO_VALUE]).map((line) => h("div", {}, line)));
-      trouble.className = waiting ? "" : "bad";
+      const isStale = error && hasFigures(element);
+      element.dataset.state = data ? "ready" : isStale ? "stale" : waiting ? "waiting" : "error";
+      trouble.className = element.dataset.state === "waiting" ? "" : "bad";
       trouble.title = sentence(error?.cause ?? "");
-      patch(trouble, error && (waiting ? "Getting ready" : "Could not be read"));
+      patch(trouble, error && (isStale ? "Not up to date" : waiting ? "Getting ready" : "Could not be read"));
+      if (isStale) return;
+      sql = data?.sql ?? "";
+      patch(figure, (data?.rows.length ? lines(data) : [NO_VALUE]).map((line) => h("div", {}, line)));
     },
     /** @param {Answer<Result>} answer */
     showToday({ data }) {

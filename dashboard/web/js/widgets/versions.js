@@ -5,7 +5,7 @@ import { route } from "../route.js";
 import { position, positions } from "../view.js";
 import { Card, problem } from "./card.js";
 import { change } from "./restatements.js";
-import { opBadge, shownColumns, toneOf } from "./rows.js";
+import { opBadge, shownColumns, toneOf, unknownColumns } from "./rows.js";
 
 /** @import { Answer, Result, Widget } from "../types.js" */
 /** @import { View } from "../view.js" */
@@ -53,17 +53,17 @@ export function versions(view, widget) {
     aside.hidden = !at || at.length === 10;
     if (at && !aside.hidden) {
       const minute = bucketOf(at, "minute");
-      minuteTitle.textContent = `Its minute, ${view.time(minute, "minute")}, as it stands now`;
+      minuteTitle.textContent = `Its minute, ${view.time(minute, "minute")}, now`;
       minuteLink.href = view.drill(minute, "minute");
       const range = rangeOf(minute, "minute");
       askMinute(question("query", { rollup: view.rollup.name, measures, ...range }));
     }
     patch(timeline,
-      h("h3", {}, key.map((i) => `${view.label(result.columns[i].name)} ${latest[i]}`).join(", ")),
+      h("h3", {}, key.map((i) => `${view.heading(result, i)} ${latest[i]}`).join(", ")),
       h("ol", { class: "timeline" }, result.rows.map((_, i) => version(view, widget, result, i))));
     const note = result.truncated ? "Only the latest versions are shown."
       : result.partial && "ClickHouse may have merged older versions away. Set history: true on the table to keep them all.";
-    return [story, note && h("p", { class: "note" }, note)];
+    return [story, unknownColumns(result, widget), note && h("p", { class: "note" }, note)];
   });
   return card.element;
 }
@@ -76,5 +76,5 @@ function version(view, widget, result, index) {
   return h("li", { class: toneOf(op) },
     h("div", { class: "entry-head" }, opBadge(op), op !== "SNAPSHOT" && h("time", {}, view.text(result, row, position(result, "_cdc_committed_at")))),
     op !== "DELETE" && h("ul", { class: "changes" }, changed.map((i) =>
-      change(view.label(result.columns[i].name), previous && view.cell(result, previous, i), view.cell(result, row, i)))));
+      change(view.heading(result, i), previous && view.cell(result, previous, i), view.cell(result, row, i)))));
 }
