@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	thinkTime = 50 * time.Millisecond // Between one answer and a user's next question.
-	openPages = 50
+	thinkTime    = 50 * time.Millisecond // Between one answer and a user's next question.
+	openPages    = 50
+	pageLoadTime = 10 * time.Second // For the pages' first answers, before the writes begin.
 )
 
 // additiveWidgets are the payments page's questions that counts and sums answer.
@@ -134,27 +135,37 @@ func viewers(ctx context.Context, l *lab, rows int64) error {
 		pages := run % 2 * openPages
 		name := fmt.Sprintf("commit to visible with %d pages open", pages)
 		load.probes = []probe{insertProbe(name, newRows, lastLivePayment(rows, earlier), insertsPerTransaction)}
-		load.meanwhile = func(until context.Context) error {
-			var group errgroup.Group
-			random := rand.New(rand.NewPCG(uint64(run), 0))
-			for range pages {
-				watches, filters := url.Values{"watch": {"status"}}, drawFilters(random)
-				for _, widget := range append(additiveWidgets(), exactWidget) {
-					watches.Add("watch", widget+filters)
-				}
-				group.Go(func() error {
-					if err := p.get(until, "stream?"+watches.Encode()); until.Err() == nil {
-						return errors.Join(errors.New("a page's stream ended early"), err)
-					}
-					return nil
-				})
+
+		group, ctx := errgroup.WithContext(ctx)
+		open, closePages := context.WithCancel(ctx)
+		random := rand.New(rand.NewPCG(uint64(run), 0))
+		for range pages {
+			filters := drawFilters(random)
+			group.Go(func() error { return p.keepPageOpen(open, filters) })
+		}
+		group.Go(func() error {
+			defer closePages()
+			if err := sleep(ctx, pageLoadTime); err != nil {
+				return err
 			}
-			return group.Wait()
-		}
-		lags, err := load.run(ctx, l, p)
-		if err == nil {
-			l.report.addPercentiles(name, waltideName, lags[0], 50, 95, 99)
-		}
-		return err
+			lags, err := load.run(ctx, l, p)
+			if err == nil {
+				l.report.addPercentiles(name, waltideName, lags[0], 50, 95, 99)
+			}
+			return err
+		})
+		return group.Wait()
 	})
+}
+
+// keepPageOpen watches what the payments page watches, until the context ends.
+func (p *pipeline) keepPageOpen(ctx context.Context, filters string) error {
+	watches := url.Values{"watch": {"status"}}
+	for _, widget := range append(additiveWidgets(), exactWidget) {
+		watches.Add("watch", widget+filters)
+	}
+	if err := p.get(ctx, "stream?"+watches.Encode()); ctx.Err() == nil {
+		return errors.Join(errors.New("a page's stream ended early"), err)
+	}
+	return nil
 }

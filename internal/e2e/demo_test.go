@@ -59,6 +59,7 @@ func TestDemoPaymentsShowsRestatementsAndResetClearsThem(t *testing.T) {
 	if got := r.chValue("SELECT (SELECT count() FROM risk_restatements), count() FROM transactions__history WHERE _cdc_op != 'SNAPSHOT'"); got != "0 0" {
 		t.Errorf("restatements and changes after a reset: %s", got)
 	}
+	r.onDemo("payments", "check")
 }
 
 func TestDemoMerchantsResumesUnlessAskedForAnotherBaseline(t *testing.T) {
@@ -76,6 +77,7 @@ func TestDemoMerchantsResumesUnlessAskedForAnotherBaseline(t *testing.T) {
 		if got := r.chValue("SELECT sum(payments) FROM revenue_1d"); got != step.rows {
 			t.Errorf("with %s the rollup counts %s payments, want %s", step.flag, got, step.rows)
 		}
+		r.onDemo("merchants", "check")
 		r.stop()
 	}
 }
@@ -103,6 +105,7 @@ func TestDemoTradesGoesOnThroughResetAndEndsOnTeardown(t *testing.T) {
 	r.eventually("the dashboard is back", func() bool { return strings.Count(r.process.stdout.String(), "\n") == 2 })
 	r.press("0")
 	expectFigures("17 63686600 3")
+	r.onDemo("trades", "check")
 
 	r.onDemo("trades", "teardown", "--yes")
 	if code := r.process.signal(syscall.Signal(0)); code != 0 { // No signal: it ends by itself.
