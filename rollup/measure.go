@@ -7,7 +7,7 @@ import (
 	"github.com/waltide/waltide/internal/config"
 )
 
-// A measure is stored as one or more states. This file alone knows them, and how they give the measure's figure.
+// A measure is stored as one or more states. They can be merged across groups, and give its figure.
 type measure struct {
 	config.Measure
 	Index int `json:"index"`
@@ -56,12 +56,22 @@ func weighted(array string) string {
 	return array + ", arrayWithConstant(length(" + array + "), toUInt8(1))"
 }
 
-// states lists the main state, _m; a count that goes with it, _n; and the count of rows for which it is unknown, _u.
+// states lists the main state, _m, and the counts that it needs: of values, _n; of NaNs, _x; and of rows for which
+// it is unknown, _u. NaNs are counted apart because PostgreSQL sorts them last, and ClickHouse skips them.
 func (m measure) states(v level) []state {
 	value, included := m.value(), m.included()
 	main := state{name: m.column("m"), exact: m.isExact(), of: m}
 	count := state{name: m.column("n"), typ: "UInt64", build: "countIf(" + included + ")", combine: "sum", exact: m.isExact()}
 	var states []state
+	if m.Type.kind() == Float && (m.Agg == config.Min || m.Agg == config.Max || m.Agg == config.Quantile) {
+		nans := count
+		nans.name, nans.build = m.column("x"), "countIf("+included+" AND isNaN("+value+"))"
+		if states = append(states, nans); m.Agg == config.Quantile {
+			value = cast("if(isNaN("+value+"), inf, "+value+")", m.Type)
+		} else {
+			included += " AND NOT isNaN(" + value + ")"
+		}
+	}
 	switch m.Agg {
 	case config.Ratio:
 		return nil
@@ -74,11 +84,6 @@ func (m measure) states(v level) []state {
 			states = append(states, count)
 		}
 	case config.Min, config.Max:
-		if m.Type.kind() == Float { // PostgreSQL sorts NaN last
-			count.build = "countIf(" + included + " AND isNaN(" + value + "))"
-			included += " AND NOT isNaN(" + value + ")"
-			states = append(states, count)
-		}
 		main.typ, main.build, main.combine = m.Type.nullable(), m.Agg+"OrNullIf("+value+", "+included+")", m.Agg
 	case config.Distinct:
 		main.typ, main.build = "Array("+m.Type+")", "arrayDistinct(groupArrayIf("+value+", "+included+"))"
@@ -116,116 +121,4 @@ func (s state) lifted() string {
 		return "arrayReduce('" + s.of.quantile("State") + "', " + weighted(s.name) + ")"
 	}
 	return s.name
-}
-
-// A reading says which stored rows make one row of a result.
-type reading int
-
-const (
-	oneRow reading = iota
-	bothLayers
-	manyGroups
-)
-
-func (s state) read(how reading) string {
-	switch {
-	case how == oneRow:
-		return s.name
-	case how == bothLayers && !s.exact:
-		return s.combine + "If(" + s.name + ", _full = 0)"
-	}
-	return s.combine + "(" + s.name + ")"
-}
-
-// figure is the SQL for a measure's value, from the states of a level.
-func (l *layout) figure(m measure, v level, how reading) string {
-	if m.Agg == config.Ratio {
-		of, per := l.terms(m)
-		return "toFloat64(" + l.figure(of, v, how) + ") / nullIf(toFloat64(" + l.figure(per, v, how) + "), 0)"
-	}
-	read := map[string]string{}
-	for _, s := range m.states(v) {
-		read[s.name] = s.read(how)
-	}
-	set, figure, count := m.column("m"), read[m.column("m")], read[m.column("n")]
-	switch {
-	case m.Agg == config.Avg:
-		figure = "toFloat64(" + figure + ") / nullIf(" + count + ", 0)"
-	case m.Agg == config.Distinct:
-		figure = fmt.Sprintf([...]string{oneRow: "length(%s)", bothLayers: "sum(length(%s))", manyGroups: "uniqExactArray(%s)"}[how], set)
-	case m.Agg == config.Quantile:
-		figure = "if(" + count + " = 0, NULL, " + m.quantileOf(set, v, how) + ")"
-	case m.Agg == config.Min && count != "":
-		figure = "if(isNull(" + figure + ") AND " + count + " > 0, " + cast("nan", m.Type) + ", " + figure + ")"
-	case m.Agg == config.Max && count != "":
-		figure = "if(" + count + " > 0, " + cast("nan", m.Type) + ", " + figure + ")"
-	}
-	if m.Partial {
-		return "if(" + read[m.column("u")] + " > 0, NULL, " + figure + ")"
-	}
-	return figure
-}
-
-func (m measure) quantileOf(set string, v level, how reading) string {
-	switch {
-	case v == minutes && how == oneRow:
-		return "arraySort(" + set + ")[toInt64(ceil(" + m.level() + " * length(" + set + ")))]"
-	case v == minutes:
-		return m.quantile("Array") + "(" + weighted(set) + ")"
-	case how == oneRow:
-		return "finalizeAggregation(" + set + ")"
-	}
-	return m.quantile("Merge") + "(" + set + ")"
-}
-
-func (l *layout) terms(ratio measure) (of, per measure) {
-	of, _ = l.measure(ratio.Of)
-	per, _ = l.measure(ratio.Per)
-	return of, per
-}
-
-// zeroWhenEmpty reports whether the figure over no rows is 0. Otherwise it is NULL.
-func (m measure) zeroWhenEmpty() bool {
-	return m.Agg == config.Count || m.Agg == config.Sum || m.Agg == config.Distinct
-}
-
-func (m measure) figureType() columnType {
-	t := m.Type
-	switch m.Agg {
-	case config.Count, config.Distinct:
-		t = "UInt64"
-	case config.Sum:
-		t = m.Type.sum()
-	case config.Avg, config.Ratio:
-		t = "Float64"
-	}
-	if m.Partial || !m.zeroWhenEmpty() {
-		return t.nullable()
-	}
-	return t
-}
-
-// validate checks that the aggregate can take values of the measure's type.
-func (l *layout) validate(m measure) error {
-	fits, wanted := m.Type.isNumber(), "a number"
-	switch m.Agg {
-	case config.Count:
-		return nil
-	case config.Ratio:
-		if of, per := l.terms(m); !of.figureType().isNumber() || !per.figureType().isNumber() {
-			return m.At.Errorf("of", "%s and %s are not both numbers", m.Of, m.Per).WithFix("divide two counts, sums or other numbers")
-		}
-		return nil
-	case config.Min, config.Max:
-		fits, wanted = m.Type.isScalar(), "one value"
-	case config.Distinct:
-		fits, wanted = !m.Type.is("Nothing", "Map"), "a value"
-	case config.Quantile:
-		fits, wanted = fits && m.Type.kind() != Bool || m.Type.kind() == Time, "a number or a timestamp"
-	}
-	if fits {
-		return nil
-	}
-	return m.At.Errorf("of", "%s needs %s, and %s is of type %s", m.Agg, wanted, m.Of, m.Type).
-		WithFix("name another column, or convert this one, as with toDecimal128OrNull(amount, 2)")
 }

@@ -37,6 +37,7 @@ func TestEveryAggregateEqualsPostgreSQLForEveryType(t *testing.T) {
       - {name: p07, agg: quantile, of: amount, level: 0.07}
       - {name: median_at, agg: quantile, of: at, level: 0.5}
       - {name: top_card, agg: quantile, of: card, level: 1, where: flagged}
+      - {name: p80_weight, agg: quantile, of: weight, level: 0.8}
       - {name: per_card, agg: ratio, of: amounts, per: cards}
   - {name: by_date, table: events, time: at, dimensions: [due, weight, price], measures: [{name: n, agg: count}]}
 `)
@@ -110,6 +111,7 @@ func TestMistakesAreReportedWithTheirLine(t *testing.T) {
 		`{name: x, agg: sum, of: amount, currency: money}`: "line 7: currency: money is neither a code",
 		`{name: x, agg: quantile, of: amount, level: 95}`:  "line 7: level:",
 		`{name: x, agg: ratio, of: m, per: n}`:             `line 7: of: there is no measure "m"`,
+		`{name: x, agg: sum, of: "toDecimal256(id, 60)"}`:  "has 60 decimal places",
 		`{name: x, agg: median, of: amount}`:               "line 7: agg:",
 		`{name: Bucket, agg: count}`:                       "line 7: name: the views of r already have a column Bucket",
 		`{name: x, agg: SUM, of: Amount, currency: usd}`:   "",

@@ -91,9 +91,6 @@ func (d *definition) inputColumns(l *layout) (live, blank []string) {
 			continue
 		}
 		value := "assumeNotNull(" + in.of.sql + ")"
-		if m.Type.kind() == Float && m.Agg == config.Quantile {
-			value = "if(isNaN(" + value + "), inf, " + value + ")"
-		}
 		if value = cast(withoutNegativeZero(value, m.Type), m.Type); in.of.sql[0] == '(' {
 			value = "if(" + m.included() + ", " + value + ", " + m.Type.zero() + ")" // the condition may guard a division
 		}

@@ -29,7 +29,7 @@ const (
 	maxMeasures   = 200
 	// nameForm leaves room for the suffixes of a rollup's objects. A leading underscore marks waltide's own columns.
 	nameForm    = `^\pL[\pL\pN_]{0,47}$`
-	storedNames = `^_(?:[abdfmnu]\d+|at|bucket|entry|full|gen|parent|print|rows)$`
+	storedNames = `^_(?:[abdfmnux]\d+|at|bucket|entry|full|gen|parent|print|rows)$`
 )
 
 // Rollup is a set of measures over one table, kept by minute, hour and day.
