@@ -103,6 +103,15 @@ func (s *Shape) Leaf(oid uint32) *Leaf {
 	return &s.Leaves[i]
 }
 
+// LeafOIDs lists the heaps.
+func (s *Shape) LeafOIDs() []uint32 {
+	oids := make([]uint32, len(s.Leaves))
+	for i, leaf := range s.Leaves {
+		oids[i] = leaf.OID
+	}
+	return oids
+}
+
 // Sent returns the attributes that the stream carries, in its order.
 func (s *Shape) Sent() []Attribute {
 	return slices.DeleteFunc(slices.Clone(s.Attributes), func(a Attribute) bool { return a.Unsent })

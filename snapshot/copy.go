@@ -131,7 +131,7 @@ func copyStatement(job *Job, converters []schema.Converter, condition string) st
 		values[i] = converters[i].Select(pgx.Identifier{converters[i].Name}.Sanitize())
 	}
 	if table.Source.Partitioned { // a partition attached since the snapshot is not part of it
-		condition += " AND tableoid = ANY('{" + joinOIDs(leafOIDs(table.Source)) + "}')"
+		condition += " AND tableoid = ANY('{" + joinOIDs(table.Source.LeafOIDs()) + "}')"
 	}
 	if !job.Horizon.IsZero() {
 		condition += fmt.Sprintf(" AND (%s < '%s') IS NOT TRUE", pgx.Identifier{table.Columns[table.Time].Name}.Sanitize(), job.Horizon.Format(time.DateOnly))

@@ -27,19 +27,11 @@ type leafSize struct {
 func (r *Reader) Measure(ctx context.Context, shape *schema.Shape) (layout Layout, err error) {
 	err = r.InSnapshot(ctx, func(tx pgx.Tx) error {
 		rows, _ := tx.Query(ctx, `SELECT coalesce(pg_relation_size(oid), 0) / current_setting('block_size')::int, coalesce(pg_table_size(oid), 0)
-			FROM unnest($1::oid[]) oid`, leafOIDs(shape))
+			FROM unnest($1::oid[]) oid`, shape.LeafOIDs())
 		layout, err = pgx.CollectRows(rows, pgx.RowToStructByPos[leafSize])
 		return err
 	})
 	return layout, err
-}
-
-func leafOIDs(shape *schema.Shape) []uint32 {
-	oids := make([]uint32, len(shape.Leaves))
-	for i, leaf := range shape.Leaves {
-		oids[i] = leaf.OID
-	}
-	return oids
 }
 
 // Bytes estimates the size of some ranges.

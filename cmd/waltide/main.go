@@ -59,6 +59,9 @@ func newRoot() *cobra.Command {
 		return fmt.Errorf("%w\n  fix: see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		initCommand(g),
+		doctorCommand(g),
+		planCommand(g),
 		runCommand(g),
 		statusCommand(g),
 		waitCommand(g),

@@ -1,0 +1,4 @@
+tables:
+  - {name: '"My.Schema".*', ORDER_BY}
+  - {name: ORDERS, history: true}
+  - public.orders_history

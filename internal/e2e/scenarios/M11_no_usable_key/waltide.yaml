@@ -1,0 +1,1 @@
+tables: [good, t, later, silent]

@@ -1,0 +1,44 @@
+CREATE TABLE t (id int, day date, s int, big text, PRIMARY KEY (id, day)) PARTITION BY RANGE (day);
+CREATE TABLE jan PARTITION OF t FOR VALUES FROM ('2026-01-01') TO ('2026-02-01');
+CREATE TABLE feb PARTITION OF t FOR VALUES FROM ('2026-02-01') TO ('2026-03-01') PARTITION BY HASH (id);
+CREATE TABLE feb0 PARTITION OF feb FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+CREATE TABLE feb1 PARTITION OF feb FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+-- The root's identity and its leaves' differ.
+ALTER TABLE t REPLICA IDENTITY;
+ALTER TABLE feb1 REPLICA IDENTITY FULL;
+ALTER TABLE t ALTER big SET STORAGE EXTERNAL;
+INSERT INTO t SELECT i, '2026-01-01'::date + i, i % 4, repeat('b', 3000) FROM generate_series(1, 50) i;
+--! start
+--! same
+UPDATE t SET day = '2026-02-10' WHERE id < 5; UPDATE t SET s = s + 1; DELETE FROM t WHERE id % 10 = 0;
+--! same
+CREATE TABLE mar PARTITION OF t FOR VALUES FROM ('2026-03-01') TO ('2026-04-01');
+INSERT INTO t VALUES (100, '2026-03-03', 1, 'new');
+--! same
+CREATE TABLE may (LIKE t);
+--! next
+ALTER TABLE t ATTACH PARTITION may FOR VALUES FROM ('2026-05-01') TO ('2026-06-01');
+--! same
+ALTER TABLE t ADD note text DEFAULT 'old';
+--! same
+--! loads 1
+CREATE TABLE apr (note text, big text, s int, day date NOT NULL, id int NOT NULL);
+INSERT INTO apr VALUES ('n', 'b', 3, '2026-04-04', 200);
+ALTER TABLE t ATTACH PARTITION apr FOR VALUES FROM ('2026-04-01') TO ('2026-05-01');
+--! same
+UPDATE t SET s = 7 WHERE id = 200;
+--! same
+TRUNCATE feb0;
+--! same
+ALTER TABLE t DETACH PARTITION jan;
+--! same
+DROP TABLE mar;
+--! same
+--! loads 5
+--! stop
+CREATE TABLE jun PARTITION OF t FOR VALUES FROM ('2026-06-01') TO ('2026-07-01');
+INSERT INTO t VALUES (300, '2026-06-06', 1, 'brief');
+--! next
+DROP TABLE jun;
+--! start
+--! same

@@ -1,0 +1,1 @@
+tables: [{name: t, history: true, ORDER_BY}]

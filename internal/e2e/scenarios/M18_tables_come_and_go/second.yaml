@@ -1,0 +1,1 @@
+tables: [{name: added, history: true}, app.*]

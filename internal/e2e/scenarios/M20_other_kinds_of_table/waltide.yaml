@@ -1,0 +1,1 @@
+tables: [parent, scratch, seen, piece, absent]

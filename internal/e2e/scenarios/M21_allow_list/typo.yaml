@@ -1,0 +1,1 @@
+tables: [{name: t, exclude: [hiden]}]

@@ -1,0 +1,1 @@
+tables: [{name: t, columns: [id, a]}]

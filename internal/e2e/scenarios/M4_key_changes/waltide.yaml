@@ -1,0 +1,1 @@
+tables: [{name: t, ORDER_BY}, {name: pair, ORDER_BY}]

@@ -1,0 +1,1 @@
+tables: [{name: t, time: created_at, ORDER_BY}]

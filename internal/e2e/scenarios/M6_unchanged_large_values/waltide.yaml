@@ -1,0 +1,2 @@
+batch: {max_bytes: 256KiB}
+tables: [{name: t, ORDER_BY}]

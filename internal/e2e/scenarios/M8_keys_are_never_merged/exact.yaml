@@ -1,0 +1,1 @@
+tables: [{name: t, types: {at: String}}, n]

@@ -1,0 +1,1 @@
+tables: [{name: t, types: {id: Int16}}]
