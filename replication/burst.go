@@ -17,8 +17,8 @@ const (
 	drained = 4 << 10
 	// eagerReads small reads within eagerSpan start the naps.
 	eagerReads, eagerSpan = 32, 20 * time.Millisecond
-	// silenceLimit is far above the interval at which the server is asked to answer.
-	silenceLimit = 2 * time.Minute
+	// A walsender that is busy decoding still answers within half its wal_sender_timeout.
+	silenceLimit = 45 * time.Second
 )
 
 // burstConn reads a busy stream in bursts. The walsender makes one send for each message. A reader that keeps up

@@ -15,7 +15,9 @@ const (
 	// lockClass is "walt". With a hash of the name, it is the key of the advisory lock.
 	lockClass = 0x77616c74
 	// The holder gives up on a silent server before the server gives up on a silent holder.
-	pingEvery, pingTimeout, holderTimeout = 2 * time.Second, 10 * time.Second, 15 * time.Second
+	pingEvery, pingTimeout = 2 * time.Second, 10 * time.Second
+	// Lease is how long the server keeps the lock for a holder that says nothing.
+	Lease = 15 * time.Second
 
 	markerPrefix = "waltide"
 )
@@ -38,7 +40,7 @@ func (s *Source) Lock(ctx context.Context, onWait func() error) (*Lock, error) {
 	for taken := false; err == nil; {
 		attempt, cancel := context.WithTimeout(ctx, pingTimeout)
 		err = conn.QueryRow(attempt, "SELECT pg_try_advisory_lock($1, $2), set_config('idle_session_timeout', $3, false)",
-			lockClass, lockKey(s.Name), fmt.Sprint(holderTimeout.Milliseconds())).Scan(&taken, nil)
+			lockClass, lockKey(s.Name), fmt.Sprint(Lease.Milliseconds())).Scan(&taken, nil)
 		cancel()
 		if taken {
 			return &Lock{conn: conn, name: s.Name}, nil

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -43,7 +44,8 @@ type Source struct {
 // NewSource reads a connection string. It does not connect.
 func NewSource(url, name string) (*Source, error) {
 	config, err := pgx.ParseConfig(strings.TrimSpace(url))
-	if err != nil {
+	// A slash or a question mark in a password ends the host early, and the rest would show in errors.
+	if err != nil || regexp.MustCompile(`^\w+://[^@/?#]*:[^@/?#]*[/?#][^=]*@`).MatchString(strings.TrimSpace(url)) {
 		// pgx's message repeats the URL, and hides the password only where it can find it.
 		cause := "the source URL cannot be read"
 		if parse, ok := errors.AsType[*pgconn.ParseConfigError](err); ok && strings.Contains(parse.Error(), "failed to configure TLS") {
@@ -84,6 +86,14 @@ func pin(ctx context.Context, conn *pgconn.PgConn) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
+	// A pooler makes up the process ID. It would hand these settings, and the lock, to the application's sessions.
+	backend, err := conn.Exec(ctx, "SELECT pg_catalog.pg_backend_pid()").ReadAll()
+	if err != nil {
+		return err
+	}
+	if string(backend[0].Rows[0][0]) != fmt.Sprint(conn.PID()) {
+		return fault.New("a pooler such as PgBouncer is in front of the source").WithFix("give the address of PostgreSQL itself in the source URL")
+	}
 	return conn.Exec(ctx, settings).Close()
 }
 

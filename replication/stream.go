@@ -67,7 +67,7 @@ func (s *Source) Stream(ctx context.Context, options StreamOptions) (*Stream, er
 	}
 	stream.room.L = &stream.mu
 	conn, err := s.connectWalsender(ctx, func(config *pgconn.Config) {
-		config.RuntimeParams["wal_sender_timeout"] = "60s"
+		config.RuntimeParams["wal_sender_timeout"] = "30s"
 		config.DialFunc = dialBursts(config.DialFunc, &stream.socket)
 	})
 	if err != nil {

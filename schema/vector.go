@@ -198,6 +198,10 @@ func (v *Vector) constant(t Type, row int) string {
 		case v.width == 0:
 			_, prefix := binary.Uvarint(value)
 			text += fmt.Sprintf("unhex('%x')", value[prefix:])
+		case t.Kind == Date:
+			text += fmt.Sprintf("toDate32('1970-01-01') + %d", int32(binary.LittleEndian.Uint32(value)))
+		case t.Kind == Bool:
+			text += fmt.Sprint(value[0] == 1)
 		default:
 			scalar := Type{Kind: t.Kind, Precision: t.Precision, Scale: t.Scale}
 			text += fmt.Sprintf("reinterpret(unhex('%x'), $$%s$$)", value, scalar)

@@ -35,6 +35,15 @@ func month(time schema.Column) string {
 	return "toYYYYMM(" + value + ")"
 }
 
+func settings(table *schema.Table) string {
+	text := "old_parts_lifetime = 30, " + Durable
+	// ClickHouse would take the arrays a.x and a.y for one nested structure, and require equal lengths.
+	if slices.ContainsFunc(table.Columns, func(c schema.Column) bool { return c.Type.Array && strings.Contains(c.Name, ".") }) {
+		text += ", share_nested_offsets = 0"
+	}
+	return text
+}
+
 // Owner is the comment on a mirror's tables. It keeps two pipelines from writing to one.
 func (s *Store) Owner() string { return "Written by the waltide pipeline " + s.Pipeline }
 
@@ -50,15 +59,15 @@ func (s *Store) CreateVersions(table *schema.Table, name string) string {
 		partition = "\nPARTITION BY " + month(table.Columns[table.Time])
 	}
 	return fmt.Sprintf("CREATE TABLE %s (%s,\n%s,\n%s)\nENGINE = ReplacingMergeTree(_cdc_version, _cdc_deleted)%s\nORDER BY (%s)\n"+
-		"SETTINGS allow_nullable_key = 1, old_parts_lifetime = 30, %s\nCOMMENT %s",
+		"SETTINGS allow_nullable_key = 1, %s\nCOMMENT %s",
 		Quote(name), list(table.Columns, definition), metaColumns, strings.Join(indexes, ", "), partition,
-		Names(table.Pick(table.SortKey)), Durable, Literal(s.Owner()))
+		Names(table.Pick(table.SortKey)), settings(table), Literal(s.Owner()))
 }
 
 // createLog makes the history or the journal. Neither is partitioned, so that one block lands whole or not at all.
 func (s *Store) createLog(table *schema.Table, name string) string {
-	return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s (%s,\n%s)\nENGINE = MergeTree ORDER BY _cdc_version\nSETTINGS old_parts_lifetime = 30, %s\nCOMMENT %s",
-		Quote(name), list(table.Columns, definition), metaColumns, Durable, Literal(s.Owner()))
+	return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s (%s,\n%s)\nENGINE = MergeTree ORDER BY _cdc_version\nSETTINGS %s\nCOMMENT %s",
+		Quote(name), list(table.Columns, definition), metaColumns, settings(table), Literal(s.Owner()))
 }
 
 // CreateView is the statement that makes the view of current rows. A row's tombstone lies in the row's own

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/jackc/pglogrepl"
 
 	"github.com/waltide/waltide/schema"
@@ -19,8 +18,7 @@ func (w *Writer) appendHistory(ctx context.Context, block *schema.Block, rows []
 	}
 	name := History(w.table)
 	if !w.historyRead {
-		fenced := clickhouse.Context(ctx, clickhouse.WithQueryID(w.store.fence(name)))
-		through, err := w.store.greatestVersion(fenced, name, schema.Version{LSN: rows[0].stamp.Version.LSN})
+		through, err := w.store.greatestVersion(ctx, name, schema.Version{LSN: rows[0].stamp.Version.LSN})
 		if err != nil {
 			return err
 		}
@@ -60,8 +58,10 @@ func (s *Store) MarkGap(ctx context.Context, table *schema.Table, at schema.Vers
 	}
 	name := History(table)
 	var marked uint64
-	err := s.Conn.QueryRow(clickhouse.Context(ctx, clickhouse.WithQueryID(s.fence(name))),
-		"SELECT count() FROM "+Quote(name)+" WHERE _cdc_version = "+at.SQL()).Scan(&marked)
+	err := s.passFence(ctx, name)
+	if err == nil {
+		err = s.Conn.QueryRow(ctx, "SELECT count() FROM "+Quote(name)+" WHERE _cdc_version = "+at.SQL()).Scan(&marked)
+	}
 	if err != nil || marked > 0 {
 		return err
 	}
@@ -102,6 +102,9 @@ func (s *Store) ArchiveHistory(ctx context.Context, table *schema.Table) (string
 
 // greatestVersion returns a table's greatest version if it is at least from, and zero otherwise.
 func (s *Store) greatestVersion(ctx context.Context, table string, from schema.Version) (schema.Version, error) {
+	if err := s.passFence(ctx, table); err != nil {
+		return schema.Version{}, err
+	}
 	var lsn, ordinal uint64
 	err := s.Conn.QueryRow(ctx, "SELECT toUInt64(bitShiftRight(max(_cdc_version), 64)), toUInt64(max(_cdc_version)) FROM "+
 		Quote(table)+" WHERE _cdc_version >= "+from.SQL()).Scan(&lsn, &ordinal)

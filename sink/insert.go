@@ -29,8 +29,13 @@ func (s *Store) Insert(ctx context.Context, table string, block *schema.Block) e
 	return s.insert(ctx, table, "", block)
 }
 
-// fence is a query ID. The server runs one query of an ID at a time, so a read under it fails for as long as
-// an earlier process's write, whose reply was lost, may still land.
+// fence is the query ID of the writes to a table. The server runs one query of an ID at a time, so a write
+// whose sender has died cannot land after a later one.
 func (s *Store) fence(table string) string {
 	return "waltide/" + s.Pipeline + "/" + s.Database + "/" + table
+}
+
+// passFence fails for as long as an earlier write to a table may still land.
+func (s *Store) passFence(ctx context.Context, table string) error {
+	return s.do(ctx, ch.Query{Body: "SELECT 1 FORMAT Null", QueryID: s.fence(table)})
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
-
 	"github.com/waltide/waltide/schema"
 )
 
@@ -43,7 +41,7 @@ func (s *Store) Recover(ctx context.Context, table *schema.Table, objects Object
 	if _, exists := objects[name]; !exists {
 		return applied, nil
 	}
-	through, err := s.greatestVersion(clickhouse.Context(ctx, clickhouse.WithQueryID(s.fence(name))), name, applied)
+	through, err := s.greatestVersion(ctx, name, applied)
 	if err != nil || !applied.Less(through) {
 		return applied, err
 	}

@@ -26,6 +26,8 @@ const (
 	HaltKey = "halt"
 	// RequestPrefix starts the records that other commands leave for the running pipeline.
 	RequestPrefix = "request/"
+	// StopKey names the record by which `teardown` ends every process that started before its value last changed.
+	StopKey = RequestPrefix + "stop"
 	// ResyncPrefix is followed by a table's name, or by ResyncAll, in a request for a reload.
 	ResyncPrefix, ResyncAll = RequestPrefix + "resync/", "all"
 )
@@ -125,7 +127,7 @@ func (s *Store) Records(ctx context.Context, prefix string) (map[string]json.Raw
 func (s *Store) TakeOver(ctx context.Context) (*State, error) {
 	s.recording.Lock()
 	s.stateFence = s.fence("waltide_state")
-	err := s.do(ctx, ch.Query{Body: "SELECT 1 FORMAT Null", QueryID: s.stateFence})
+	err := s.passFence(ctx, "waltide_state")
 	s.recording.Unlock()
 	if err != nil {
 		return nil, err
@@ -145,6 +147,8 @@ func (s *Store) State(ctx context.Context) (*State, error) {
 			err = json.Unmarshal(value, &state.Checkpoint)
 		} else if key == HaltKey {
 			err = json.Unmarshal(value, &state.Halt)
+		} else if key == StopKey {
+			state.Stop = string(value)
 		} else if strings.HasPrefix(key, ResyncPrefix) {
 			state.Requests = append(state.Requests, key)
 		} else if text, ok := strings.CutPrefix(key, mirrorPrefix); ok {

@@ -17,8 +17,18 @@ type State struct {
 	Mirrors map[config.TableName]Mirror
 	// Halt is the fault that keeps the pipeline from running, and Requests the keys of reloads not yet begun.
 	// Only a stored state has them.
-	Halt     *fault.Error
+	Halt     *Halt
 	Requests []string
+	// Stop is the value of the record StopKey.
+	Stop string
+}
+
+// Halt is a fault that holds for as long as the source is the one that it was found on, or until `resync --all`.
+type Halt struct {
+	*fault.Error
+	Source string `json:"source"`
+	// OtherLog is true if the source's log does not continue the one that was mirrored.
+	OtherLog bool `json:"other_log"`
 }
 
 // Checkpoint is the part of the state that moves with the stream.

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -18,6 +17,7 @@ import (
 	"github.com/ClickHouse/ch-go/proto"
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+	"github.com/cenkalti/backoff/v4"
 )
 
 const maxConnections = 80
@@ -51,7 +51,7 @@ func Open(ctx context.Context, url, pipeline string) (*Store, error) {
 	maps.Copy(options.Settings, clickhouse.Settings{
 		"async_insert": 0, "insert_deduplicate": 0, "max_partitions_per_insert_block": 0, "mutations_sync": 2, "alter_sync": 2,
 		"lightweight_deletes_sync": 2, "use_skip_indexes_if_final_exact_mode": 1, "max_table_size_to_drop": 0,
-		"max_partition_size_to_drop": 0, "max_query_size": 16 << 20,
+		"max_partition_size_to_drop": 0, "max_query_size": 16 << 20, "use_query_condition_cache": 0,
 	})
 	if s.Conn, err = clickhouse.Open(options); err != nil {
 		return nil, err
@@ -137,27 +137,27 @@ func (s *Store) Exec(ctx context.Context, statements ...string) error {
 
 // do runs a query on a pooled connection.
 func (s *Store) do(ctx context.Context, query ch.Query) error {
-	client, err := s.blocks.Acquire(ctx)
-	if err != nil {
-		return err
-	}
-	if err := client.Do(ctx, query); err != nil {
+	// A query that was refused for its ID did nothing. The ID's last use may be only just ending.
+	pauses := backoff.WithContext(backoff.WithMaxRetries(backoff.NewConstantBackOff(10*time.Millisecond), 50), ctx)
+	return backoff.Retry(func() error {
+		client, err := s.blocks.Acquire(ctx)
+		if err != nil {
+			return backoff.Permanent(err)
+		}
+		if err = client.Do(ctx, query); err == nil {
+			client.Release()
+			return nil
+		}
 		_ = client.Close() // it may be in the middle of a block
-		return err
-	}
-	client.Release()
-	return nil
-}
-
-// HasCode reports whether err is one of the given server errors, from either driver.
-func HasCode(err error, codes ...proto.Error) bool {
-	if exception, ok := errors.AsType[*clickhouse.Exception](err); ok {
-		return slices.Contains(codes, proto.Error(exception.Code))
-	}
-	return ch.IsErr(err, codes...)
-}
-
-// IsMissing reports whether err says that a table or the database does not exist.
-func IsMissing(err error) bool {
-	return HasCode(err, proto.ErrUnknownTable, proto.ErrUnknownDatabase)
+		if HasCode(err, proto.ErrQueryWithSameIDIsAlreadyRunning) {
+			return err
+		}
+		// If the server has restarted, the idle connections are dead too.
+		for ctx.Err() == nil && !ch.IsException(err) && s.blocks.Stat().IdleResources() > 0 {
+			if idle, err := s.blocks.Acquire(ctx); err == nil {
+				_ = idle.Close()
+			}
+		}
+		return backoff.Permanent(err)
+	}, pauses)
 }

@@ -27,8 +27,11 @@ func parseURL(text string) (*clickhouse.Options, error) {
 	malformed := fault.New("the ClickHouse URL cannot be read").
 		WithFix("write it as %s, with special characters in the password percent-encoded", urlForm)
 	parsed, err := url.Parse(strings.TrimSpace(text))
-	if err != nil || parsed.Host == "" || strings.Contains(parsed.Path+parsed.Fragment, "@") {
+	if err != nil || parsed.Host == "" || strings.Contains(parsed.Path+parsed.Fragment, "@") || parsed.User == nil && strings.Contains(parsed.RawQuery, "@") && !strings.Contains(parsed.RawQuery, "password=") {
 		return nil, malformed
+	}
+	if strings.Contains(parsed.Host, ",") {
+		return nil, fault.New("the ClickHouse URL names several hosts, and waltide must read its own writes").WithFix("name one server")
 	}
 	if parsed.Scheme != "clickhouse" && parsed.Scheme != "tcp" {
 		return nil, fault.New("the ClickHouse URL starts with %s://, but waltide speaks the native protocol", parsed.Scheme).

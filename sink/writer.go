@@ -106,13 +106,16 @@ func (w *Writer) insert(ctx context.Context, b *builder) error {
 			return err
 		}
 	}
-	return w.store.insert(ctx, Versions(w.table), "", b.block)
+	return w.store.insert(ctx, Versions(w.table), w.store.fence(Versions(w.table)), b.block)
 }
 
 // Truncate removes every row that is not behind the horizon. Every earlier change must be in the checkpoint,
 // so that none is replayed.
 func (w *Writer) Truncate(ctx context.Context, stamp schema.Stamp) error {
 	if err := w.appendHistory(ctx, blankRow(w.table, stamp), []historyRow{{stamp: stamp}}); err != nil {
+		return err
+	}
+	if err := w.store.passFence(ctx, Versions(w.table)); err != nil {
 		return err
 	}
 	if w.horizon.IsZero() {

@@ -100,12 +100,12 @@ func (r *Report) Err() error {
 	return errors.Join(errs...)
 }
 
-// IsOutage reports whether all that is wrong is that a server, which worked before, cannot be reached.
+// IsOutage reports whether all that is wrong is that a server cannot be reached.
 func (r *Report) IsOutage() bool {
 	for _, finding := range r.Findings {
 		if finding.Level == Fatal && !finding.Outage {
 			return false
 		}
 	}
-	return r.HasRun
+	return true
 }

@@ -109,7 +109,10 @@ func (r *Report) checkOwnership() {
 	case r.State == nil || r.State.SystemID != "":
 	case r.Publication.OID == 0:
 		r.add(Fatal, fault.New("the slot %s exists, and waltide did not make it", r.cfg.Name).WithFix(fix))
-	case r.Publication.Managed && r.Publication.Target != r.store.Target():
+	case !r.Publication.Managed:
+		r.add(Fatal, fault.New("the slot %s exists, and this ClickHouse database has no record of it", r.cfg.Name).
+			WithFix(fix+"; or, if nothing else reads the slot, drop it with `waltide teardown --yes`"))
+	case r.Publication.Target != r.store.Target():
 		r.add(Fatal, fault.New("the slot %s feeds another ClickHouse database, %s", r.cfg.Name, r.Publication.Target).
 			WithFix(fix+", or end the other one with `waltide teardown --yes`"))
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -30,6 +31,10 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	// Most tests mostly wait, so more of them than cores can run at once.
+	if err := flag.Set("test.parallel", "6"); err != nil {
+		panic(err)
+	}
 	dir, err := os.MkdirTemp("", "waltide-e2e")
 	if err != nil {
 		panic(err)
@@ -86,7 +91,7 @@ func newRigOn(t *testing.T, name, source, clickhouse string) *rig {
 		}
 		r.store.Close()
 		if log := r.log.String(); t.Failed() {
-			t.Logf("waltide's log:\n%s", log[max(len(log)-6000, 0):])
+			t.Logf("waltide's log:\n%s", log[max(len(log)-3000, 0):])
 		}
 	})
 	return r

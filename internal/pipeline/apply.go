@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ClickHouse/ch-go/proto"
 	"github.com/jackc/pglogrepl"
 	"golang.org/x/sync/errgroup"
 
@@ -167,6 +166,9 @@ func (s *session) flush(ctx context.Context) error {
 
 func (s *session) write(ctx context.Context, t *table) error {
 	for rest := t.pending; len(rest) > 0; {
+		if err := s.guard.checkLease(); err != nil {
+			return err
+		}
 		written, err := t.writer.Write(ctx, rest)
 		if err != nil {
 			t.pending = rest
@@ -196,8 +198,8 @@ func (s *session) answer(ctx context.Context, t *table, err error) error {
 		s.lose(t, change+", and is in the sort key")
 	case errors.Is(err, sink.ErrRowLost), errors.Is(err, schema.ErrNoKey):
 		s.lose(t, err.Error())
-	case sink.HasCode(err, proto.ErrUnknownTable, proto.ErrNoSuchColumnInTable, proto.ErrUnknownIdentifier, proto.ErrViolatedConstraint):
-		s.lose(t, "one of its tables in ClickHouse was dropped or altered")
+	case sink.IsRefusal(err):
+		s.lose(t, "ClickHouse refused a change to its copy, which may have been dropped or altered: "+err.Error())
 	case known != nil && !known.Outage:
 		s.stop(t, known)
 		t.retryAt = never()

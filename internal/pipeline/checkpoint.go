@@ -28,7 +28,10 @@ func (s *session) save(ctx context.Context) error {
 	if oldest := s.Activity.Counters().OldestPending; !oldest.IsZero() {
 		c.LagSeconds = max(time.Since(oldest).Seconds(), 0)
 	}
-	records := map[string]any{}
+	if err := s.guard.checkLease(); err != nil {
+		return err
+	}
+	records := map[string]any{sink.HaltKey: nil} // such as one left by a process that was given the wrong source
 	for _, key := range s.forget {
 		records[key] = nil
 	}

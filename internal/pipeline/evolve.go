@@ -42,7 +42,7 @@ func (s *session) admit(ctx context.Context, t *table, r *route, at pglogrepl.LS
 		if err := s.flush(ctx); err != nil || !t.follows() {
 			return err
 		}
-		if err := s.evolve(ctx, t, change); err != nil {
+		if err := s.evolve(ctx, t, change); err != nil || !t.follows() {
 			return err
 		}
 		shape = current
@@ -109,7 +109,9 @@ func (s *session) evolve(ctx context.Context, t *table, change schema.Evolution)
 			return err
 		}
 	}
-	s.newWriter(t)
+	if s.newWriter(t); !t.follows() {
+		return nil
+	}
 	for _, id := range change.NewLabels {
 		column := *next.ColumnByID(id)
 		renamed, err := s.Store.HasOtherLabels(ctx, next, column, next.Source.Attribute(column.Attribute).Type.Labels)
@@ -133,7 +135,7 @@ func (s *session) settle(ctx context.Context, t *table, resumed bool) error {
 	err := s.Store.Settle(ctx, t.mirror.Table, t.settings.Description)
 	t.mirror.Unsettled, t.dirty, s.urgent = false, true, true
 	if err != nil {
-		return err
+		return s.answer(ctx, t, err)
 	}
 	if resumed {
 		if err := s.Store.MarkGapIfBehind(ctx, t.mirror.Table, t.position); err != nil {

@@ -1,8 +1,11 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -20,8 +23,11 @@ const growthWindow = time.Minute
 type slotGuard struct {
 	mu      sync.Mutex
 	samples []walSample
-	// surrenders counts the times that the slot was given up since every table was last streaming.
-	surrenders int
+	// surrenders counts the times that the slot was given up. It starts again after an hour of streaming.
+	surrenders  int
+	recoveredAt time.Time
+	// renewedAt is when the source last showed that this process has the lock.
+	renewedAt atomic.Pointer[time.Time]
 }
 
 type walSample struct {
@@ -32,6 +38,7 @@ type walSample struct {
 // watchSlot gives the slot up if it holds more than the config allows. The next session reloads.
 func (p *Pipeline) watchSlot(ctx context.Context, conn *pgx.Conn, slot replication.Slot) error {
 	g := &p.guard
+	g.renew()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.samples = append(g.samples, walSample{time.Now(), slot.RetainedBytes})
@@ -43,8 +50,24 @@ func (p *Pipeline) watchSlot(ctx context.Context, conn *pgx.Conn, slot replicati
 	}
 	p.Log.Error("giving up the slot to protect the source; every table will be reloaded",
 		zap.String("retained", humanize.IBytes(uint64(slot.RetainedBytes))))
-	g.surrenders++
-	return replication.DropSlot(ctx, conn, p.Config.Name)
+	if err := replication.DropSlot(ctx, conn, p.Config.Name); err != nil {
+		return err
+	}
+	if !g.recoveredAt.IsZero() && time.Since(g.recoveredAt) > time.Hour {
+		g.surrenders = 0
+	}
+	g.surrenders, g.recoveredAt = g.surrenders+1, time.Time{}
+	return nil
+}
+
+func (g *slotGuard) renew() { g.renewedAt.Store(new(time.Now())) }
+
+// checkLease keeps a process that was frozen from writing when it wakes, since a standby may have taken over.
+func (g *slotGuard) checkLease() error {
+	if time.Since(*g.renewedAt.Load()) > replication.Lease-time.Second {
+		return errors.New("the writer's lock may have lapsed")
+	}
+	return nil
 }
 
 // rate is how fast the slot's hold has grown lately, in bytes a second.
@@ -61,10 +84,16 @@ func (g *slotGuard) rate() float64 {
 func (g *slotGuard) recovered() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	g.recoveredAt = cmp.Or(g.recoveredAt, time.Now())
+}
+
+func (g *slotGuard) forgive() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	g.surrenders = 0
 }
 
-// mayCreate refuses a new slot if the reload after one surrender has led to another.
+// mayCreate refuses a new slot if one surrender has led to another.
 func (g *slotGuard) mayCreate() bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -72,6 +101,6 @@ func (g *slotGuard) mayCreate() bool {
 }
 
 func surrendered() *fault.Error {
-	return fault.New("the slot was given up again before the reload could finish, so it is not being made again").
+	return fault.New("the slot was given up twice in a row, so it is not being made again").
 		WithFix("raise slot.max_retained to the WAL that the source writes during a load, then run `waltide resync --all --yes`")
 }

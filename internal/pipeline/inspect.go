@@ -173,10 +173,10 @@ func (s *session) judge(ctx context.Context, t *table, shape *schema.Shape) (ver
 func (s *session) takeRequests(ctx context.Context) error {
 	requests, err := s.Store.Records(ctx, sink.RequestPrefix)
 	if err == nil {
-		err = checkStop(requests)
+		err = s.checkStop(string(requests[sink.StopKey]))
 	}
 	for key := range requests {
-		if key == stopKey || slices.Contains(s.forget, key) {
+		if key == sink.StopKey || slices.Contains(s.forget, key) {
 			continue
 		}
 		s.forget, s.urgent = append(s.forget, key), true

@@ -11,13 +11,11 @@ import (
 	"errors"
 	"time"
 
-	"github.com/cenkalti/backoff/v4"
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/waltide/waltide/checks/preflight"
 	"github.com/waltide/waltide/internal/config"
-	"github.com/waltide/waltide/internal/fault"
 	"github.com/waltide/waltide/internal/status"
 	"github.com/waltide/waltide/replication"
 	"github.com/waltide/waltide/rollup"
@@ -39,6 +37,10 @@ type Pipeline struct {
 	Rollups  *rollup.Worker
 
 	guard slotGuard
+	// hasRun is true once a server has shown an earlier run, and checked once the preflight has passed.
+	hasRun, checked bool
+	// stopSeen is the last teardown's request at that time.
+	stopSeen string
 }
 
 // Open reads the URLs. It does not connect.
@@ -70,25 +72,27 @@ func (p *Pipeline) Preflight(ctx context.Context) *preflight.Report {
 	return preflight.Run(ctx, p.Config, p.Source, p.Store)
 }
 
-// halt is a fault that no retry can mend, and that concerns the whole pipeline.
-type halt struct{ cause *fault.Error }
+// refusal is a fault that ends the process, since no retry can mend it.
+type refusal struct{ error }
 
-func (h halt) Error() string { return h.cause.Error() }
-func (h halt) Unwrap() error { return h.cause }
+func (r refusal) Unwrap() error { return r.error }
+
+// halt is a refusal that is stored, so that status shows it and a restart does not forget it.
+type halt struct{ sink.Halt }
+
+func (h halt) Error() string { return h.Halt.Error.Error() }
+func (h halt) Unwrap() error { return h.Halt.Error }
 
 // Run checks the servers, then keeps the mirror and the rollups until ctx ends. It waits as a standby while another
 // process does so. It returns only the faults that a person has to mend first.
 func (p *Pipeline) Run(ctx context.Context) error {
 	err := p.persist(ctx, func() error {
-		report := p.Preflight(ctx)
-		if err := report.Err(); err != nil && !report.IsOutage() {
-			return backoff.Permanent(err)
+		// If only ClickHouse is away, the lock is taken all the same, so that the slot is watched.
+		if err := p.checkOnce(ctx); isFinal(err) {
+			return err
 		}
-		return report.Err()
+		return p.lead(ctx)
 	})
-	if err == nil {
-		err = p.persist(ctx, func() error { return p.lead(ctx) })
-	}
 	if errors.Is(err, errTornDown) {
 		p.Log.Info(err.Error())
 		return nil
@@ -97,6 +101,22 @@ func (p *Pipeline) Run(ctx context.Context) error {
 		return nil
 	}
 	return err
+}
+
+// checkOnce runs the preflight until it has passed.
+func (p *Pipeline) checkOnce(ctx context.Context) error {
+	if p.checked {
+		return nil
+	}
+	report := p.Preflight(ctx)
+	err := report.Err()
+	if p.hasRun = p.hasRun || report.HasRun; err != nil && (!p.hasRun || !report.IsOutage()) {
+		return refusal{err}
+	} else if err != nil {
+		return err
+	}
+	p.checked, p.stopSeen = true, report.State.Stop
+	return nil
 }
 
 // lead takes the writer's lock and runs sessions until it is lost.
@@ -115,6 +135,7 @@ func (p *Pipeline) lead(stop context.Context) error {
 	}
 	defer lock.Release()
 	p.Activity.Update(func(c *status.Counters) { c.Standby = false })
+	p.guard.renew()
 
 	// Work outlives a signal by the grace period, but not the lock by an instant.
 	work, cancel := context.WithCancel(context.WithoutCancel(stop))

@@ -12,6 +12,8 @@ import (
 	"github.com/waltide/waltide/internal/status"
 )
 
+func isFinal(err error) bool { return errors.As(err, &halt{}) || errors.As(err, &refusal{}) }
+
 // retry repeats an operation, with a capped backoff, until it succeeds, halts or ctx ends.
 func retry(ctx context.Context, operation func() error, notify backoff.Notify) error {
 	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(50*time.Millisecond), backoff.WithMultiplier(2),
@@ -22,7 +24,7 @@ func retry(ctx context.Context, operation func() error, notify backoff.Notify) e
 		if time.Since(started) > 10*time.Second {
 			pauses.Reset()
 		}
-		if _, halted := errors.AsType[halt](err); halted || errors.Is(err, errTornDown) {
+		if isFinal(err) {
 			return backoff.Permanent(err)
 		}
 		return err

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -33,8 +34,10 @@ type session struct {
 	publication replication.Publication
 	stream      *replication.Stream
 	checkpoint  sink.Checkpoint
-	tables      map[config.TableName]*table
-	routes      map[uint32]*route
+	// source identifies the cluster, timeline and database that the session is connected to.
+	source string
+	tables map[config.TableName]*table
+	routes map[uint32]*route
 	// lastRoot is the partitioned table whose description came last. Its leaves' follow it.
 	lastRoot *route
 	routed   bool
@@ -52,7 +55,9 @@ type session struct {
 	notices         []sink.SchemaChange
 	nextBatch       time.Time
 	markedAt        time.Time
-	rejoinBy        time.Time
+	// unseen is the oldest of the session's own markers that the stream has yet to bring.
+	unseen   schema.Commit
+	rejoinBy time.Time
 
 	// loading is true while a group of loads has a snapshot. They wake the session when they have news.
 	loading    chan struct{}
@@ -75,10 +80,10 @@ func (p *Pipeline) runSession(ctx, stop context.Context) error {
 		err = s.loop(ctx, stop)
 	}
 	if errors.Is(err, replication.ErrOtherHistory) {
-		err = otherSource("was put back to an earlier point")
+		err = s.otherSource("was put back to an earlier point")
 	}
 	if halted, ok := errors.AsType[halt](err); ok {
-		if err := p.Store.Put(ctx, map[string]any{sink.HaltKey: halted.cause}); err != nil {
+		if err := p.Store.Put(ctx, map[string]any{sink.HaltKey: halted.Halt}); err != nil {
 			return err
 		}
 	}
@@ -176,7 +181,11 @@ func (s *session) tend(ctx context.Context) error {
 }
 
 // markMinute carries the source's clock into the stream, so that a day is sealed even if nothing is written.
+// It also shows the lag when the walsender sends nothing, as while it decodes a huge transaction.
 func (s *session) markMinute(ctx context.Context) error {
+	if s.unseen.LSN > s.marker && time.Since(s.unseen.At) > 2*time.Second {
+		s.Activity.Update(func(c *status.Counters) { c.OldestPending = cmp.Or(c.OldestPending, s.unseen.At) })
+	}
 	if time.Now().Truncate(time.Minute).Equal(s.markedAt.Truncate(time.Minute)) {
 		return nil
 	}
@@ -185,7 +194,10 @@ func (s *session) markMinute(ctx context.Context) error {
 
 func (s *session) mark(ctx context.Context) error {
 	s.markedAt = time.Now()
-	_, err := replication.Mark(ctx, s.conn, s.Config.Name)
+	lsn, err := replication.Mark(ctx, s.conn, s.Config.Name)
+	if s.unseen.LSN <= s.marker {
+		s.unseen = schema.Commit{LSN: lsn, At: s.markedAt}
+	}
 	return err
 }
 

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/jackc/pglogrepl"
@@ -16,6 +17,9 @@ import (
 
 // start compares the stored state with both servers, mends what a crash left, and opens the stream.
 func (s *session) start(ctx context.Context) (err error) {
+	if err := s.checkOnce(ctx); err != nil {
+		return err
+	}
 	if s.conn, err = s.Source.Connect(ctx); err != nil {
 		return err
 	}
@@ -23,15 +27,17 @@ func (s *session) start(ctx context.Context) (err error) {
 		return err
 	}
 	state, err := s.Store.TakeOver(ctx)
-	if err != nil {
+	if fault.As(err) != nil {
+		return refusal{err}
+	} else if err != nil {
+		return err
+	}
+	if err := s.checkStop(state.Stop); err != nil {
 		return err
 	}
 	s.checkpoint = state.Checkpoint
 	for name, mirror := range state.Mirrors {
 		s.table(name).mirror, s.table(name).position = mirror, state.Positions[name]
-	}
-	if state.Halt != nil {
-		s.forget = append(s.forget, sink.HaltKey)
 	}
 	s.end = s.checkpoint.Resume
 	resyncAll := slices.Contains(state.Requests, sink.ResyncPrefix+sink.ResyncAll)
@@ -60,9 +66,10 @@ func (s *session) start(ctx context.Context) (err error) {
 	return s.begin(ctx)
 }
 
-func otherSource(how string) error {
-	return halt{fault.New("the source %s, so the copy may hold rows that it never had; the copy is untouched", how).
-		WithFix("check the source URL; if it is right, replace the copy with `waltide resync --all --yes`")}
+func (s *session) otherSource(how string) error {
+	problem := fault.New("the source %s, so the copy may hold rows that it never had; the copy is untouched", how).
+		WithFix("check the source URL; if it is right, replace the copy with `waltide resync --all --yes`")
+	return halt{sink.Halt{Error: problem, Source: s.source, OtherLog: true}}
 }
 
 // checkSource reports whether the source's log continues the one that the checkpoint refers to.
@@ -76,16 +83,17 @@ func (s *session) checkSource(ctx context.Context, state *sink.State, resyncAll 
 		return false, err
 	}
 	stored := s.checkpoint
+	s.source = fmt.Sprintf("%s/%d/%d", identity.SystemID, identity.Timeline, database)
 	s.checkpoint.SystemID, s.checkpoint.Timeline, s.checkpoint.DatabaseOID = identity.SystemID, identity.Timeline, database
 	switch fork, forked := identity.Forks[stored.Timeline]; {
 	case stored.SystemID == "":
 		return true, nil
-	case state.Halt != nil && (resyncAll || *state.Halt == *surrendered()):
-		err = halt{state.Halt}
+	case state.Halt != nil && state.Halt.Source == s.source:
+		err = halt{*state.Halt}
 	case stored.SystemID != identity.SystemID || stored.DatabaseOID != database:
-		err = otherSource("is another cluster or database than the one that was mirrored")
+		err = s.otherSource("is another cluster or database than the one that was mirrored")
 	case stored.Timeline == identity.Timeline && identity.End < stored.Resume, stored.Timeline != identity.Timeline && !forked:
-		err = otherSource("was put back to an earlier point")
+		err = s.otherSource("was put back to an earlier point")
 	case stored.Timeline != identity.Timeline:
 		err = s.followTimeline(ctx, fork)
 	}
@@ -93,7 +101,7 @@ func (s *session) checkSource(ctx context.Context, state *sink.State, resyncAll 
 	if !isHalt || !resyncAll {
 		return true, err
 	}
-	return false, s.startAfresh(ctx, *halted.cause != *surrendered())
+	return false, s.startAfresh(ctx, halted.OtherLog)
 }
 
 // followTimeline goes on after a promotion, unless the copy holds changes that the new primary never received.
@@ -108,7 +116,7 @@ func (s *session) followTimeline(ctx context.Context, fork pglogrepl.LSN) error 
 			return err
 		}
 		if ahead || at.Less(t.position.Written) {
-			return otherSource("was restored or promoted at " + fork.String() + ", before changes that were already mirrored")
+			return s.otherSource("was restored or promoted at " + fork.String() + ", before changes that were already mirrored")
 		}
 	}
 	for _, t := range s.tables {
@@ -137,7 +145,7 @@ func (s *session) startAfresh(ctx context.Context, otherLog bool) error {
 			s.reload(t, schema.Evolution{Reload: "resync was asked for", Gap: true, Unsafe: true}, true)
 		}
 	}
-	s.guard.recovered()
+	s.guard.forgive()
 	s.end, s.checkpoint.Synced, s.checkpoint.Witness = 0, 0, schema.Commit{}
 	return nil
 }
@@ -166,7 +174,7 @@ func (s *session) ensureSlot(ctx context.Context, continuous bool) (slot replica
 		return slot, nil
 	}
 	if !s.guard.mayCreate() {
-		return slot, halt{surrendered()}
+		return slot, halt{sink.Halt{Error: surrendered(), Source: s.source}}
 	}
 	if err := replication.DropSlot(ctx, s.conn, name); err != nil {
 		return slot, err
@@ -179,6 +187,12 @@ func (s *session) ensureSlot(ctx context.Context, continuous bool) (slot replica
 			return slot, err
 		}
 		if s.publication, err = replication.ReadPublication(ctx, s.conn, s.Config); err != nil {
+			return slot, err
+		}
+	}
+	// A checkpoint is what marks the slot as this pipeline's.
+	if len(s.tables) == 0 {
+		if err := s.Store.Put(ctx, map[string]any{sink.CheckpointKey: s.state().Checkpoint}); err != nil {
 			return slot, err
 		}
 	}

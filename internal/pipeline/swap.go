@@ -158,7 +158,7 @@ func (s *session) failLoad(t *table, err error) error {
 	case known != nil && !known.Outage:
 		s.stop(t, known)
 		t.retryAt = never()
-	case code == "53400", code == "42501", strings.HasPrefix(code, "22"), strings.HasPrefix(code, "XX"), strings.HasPrefix(code, "0A"):
+	case sink.IsRefusal(err), code == "53400", code == "42501", strings.HasPrefix(code, "22"), strings.HasPrefix(code, "XX"), strings.HasPrefix(code, "0A"):
 		t.mirror.Reason = ""
 		s.stop(t, fault.New("%s cannot be copied: %s", t.name, err).WithFix("run `waltide doctor`; the copy is tried again every minute"))
 		t.retryAt = time.Now().Add(time.Minute)

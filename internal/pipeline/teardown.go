@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"time"
 
@@ -12,19 +11,14 @@ import (
 	"github.com/waltide/waltide/sink"
 )
 
-const (
-	// stopKey names the record that asks a running pipeline to end. It holds the time of asking, and lapses.
-	stopKey      = sink.RequestPrefix + "stop"
-	stopPatience = 20 * time.Second
-)
+const stopPatience = 20 * time.Second
 
 var errTornDown = errors.New("`waltide teardown` asked the pipeline to end")
 
-// checkStop returns errTornDown if a teardown is waiting for the lock.
-func checkStop(records map[string]json.RawMessage) error {
-	var asked time.Time
-	if json.Unmarshal(records[stopKey], &asked) == nil && time.Since(asked) < stopPatience {
-		return errTornDown
+// checkStop ends a leader, or a standby that has just taken over, if there has been a teardown since it started.
+func (p *Pipeline) checkStop(request string) error {
+	if request != "" && request != p.stopSeen {
+		return refusal{errTornDown}
 	}
 	return nil
 }
@@ -43,9 +37,6 @@ func (p *Pipeline) Teardown(ctx context.Context, dropData bool) error {
 		}
 		return nil
 	})
-	if !asked.IsZero() {
-		defer func() { _ = p.Store.Put(ctx, map[string]any{stopKey: nil}) }()
-	}
 	if err != nil {
 		return err
 	}
@@ -53,6 +44,16 @@ func (p *Pipeline) Teardown(ctx context.Context, dropData bool) error {
 	publication, err := replication.ReadPublication(ctx, lock.Conn(), p.Config)
 	if err != nil {
 		return err
+	}
+	slot, err := replication.ReadSlot(ctx, lock.Conn(), p.Config.Name)
+	if err != nil {
+		return err
+	}
+	if slot.Exists && publication.OID == 0 {
+		if state, err := p.Store.State(ctx); err != nil || state.SystemID == "" {
+			return fault.New("nothing shows that waltide made the slot %s, so it is left alone", p.Config.Name).
+				WithFix("check the pipeline's name; if the slot is not needed, drop it yourself").WithSQL("SELECT pg_drop_replication_slot('%s');", p.Config.Name)
+		}
 	}
 	if err := replication.DropSlot(ctx, lock.Conn(), p.Config.Name); err != nil {
 		return err
@@ -66,11 +67,14 @@ func (p *Pipeline) Teardown(ctx context.Context, dropData bool) error {
 	if err := rollup.DropAll(ctx, p.Store); err != nil {
 		return err
 	}
-	return p.Store.DropAll(ctx)
+	if err := p.Store.DropAll(ctx); err != nil || asked.IsZero() {
+		return err
+	}
+	return p.askToStop(ctx) // a standby has yet to see the request
 }
 
 func (p *Pipeline) askToStop(ctx context.Context) error {
-	if err := p.Store.Put(ctx, map[string]any{stopKey: time.Now()}); err != nil {
+	if err := p.Store.Put(ctx, map[string]any{sink.StopKey: time.Now()}); err != nil {
 		return fault.New("the pipeline %s is running", p.Config.Name).WithFix("stop `waltide run`, then try again")
 	}
 	conn, err := p.Source.Connect(ctx)

@@ -51,7 +51,7 @@ func (p *Pipeline) Wait(ctx context.Context) error {
 		case err != nil:
 			pending = "ClickHouse does not answer: " + err.Error()
 		case state.Halt != nil && len(state.Requests) == 0:
-			pending = state.Halt.Error()
+			pending = state.Halt.Error.Error()
 		case state.SystemID == system:
 			var problems error
 			if pending, problems = p.outstanding(state, progress, marker); pending == "" {

@@ -107,7 +107,7 @@ func (s *Status) describeStream(cfg *config.Config, f *facts, activity Counters)
 	switch {
 	case f.state.Halt != nil:
 		s.Phase = Stopped
-		s.problem(f.state.Halt)
+		s.problem(f.state.Halt.Error)
 		return
 	case !running && f.state.SystemID == "" && !f.slot.Exists && !s.Unreachable:
 		s.Phase = New
