@@ -31,8 +31,8 @@ type answerFunc func(context.Context) (any, error)
 type question struct {
 	answer answerFunc
 	lane   *lane
-	// changes, if not nil, returns a channel that is closed when the answer may have changed.
-	changes func() <-chan struct{}
+	// changes is nil if only time tells that the answer may have changed.
+	changes changeWatcher
 	// every is the longest time between two answers.
 	every time.Duration
 }
@@ -72,7 +72,7 @@ func (s *server) endpoints() map[string]endpoint {
 		"lineage":      {"rollup", s.lineage},
 	}
 	if len(s.site.Buttons) > 0 {
-		all["demo/source"] = fixed(question{every: recheck, changes: s.rowChanges, answer: s.Demo.sourceRows})
+		all["demo/source"] = fixed(question{every: recheck, changes: rowChanges(s.Feed, s.Config.Tables[0].Name), answer: s.Demo.sourceRows})
 	}
 	return all
 }
@@ -141,12 +141,6 @@ func (s *server) describe(data any, err error) message {
 		cause = "the database cannot be reached"
 	}
 	return message{code: http.StatusBadGateway, Error: fault.New("%s", cause).WithFix("see the pipeline page, or run waltide status")}
-}
-
-// rowChanges signals that a mirror's rows may have changed.
-func (s *server) rowChanges() <-chan struct{} {
-	_, changed := s.Feed.Latest()
-	return changed
 }
 
 func isTimeout(err error) bool {

@@ -227,6 +227,7 @@ func TestTradesPage(t *testing.T) {
 // BenchmarkTradeButton times a click until the tiles, the copy's rows and the frame that shows them.
 func BenchmarkTradeButton(b *testing.B) {
 	page := open(b, startDemo(b, "trades").url)
+	page.do(chromedp.EmulateViewport(1440, 900))
 	page.shows("[data-measure=trades] .figure", exactly("16"))
 	var worst, total float64
 	for b.Loop() {

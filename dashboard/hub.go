@@ -76,11 +76,11 @@ func (h *hub) release(key string, t *topic, signal chan<- struct{}) {
 func (h *hub) keepFresh(ctx context.Context, t *topic, q question) {
 	pace := pacer{allowance: refreshBurst}
 	for ask := q.lane.run; ctx.Err() == nil; ask = q.lane.refresh {
-		var changed <-chan struct{}
+		var awaitChange func(context.Context) bool
 		data, err := ask(ctx, func(ctx context.Context) (any, error) {
-			// Taken before the query, so that a change during it is not missed.
+			// Begun before the query, so that a change during it is not missed.
 			if q.changes != nil {
-				changed = q.changes()
+				awaitChange = q.changes()
 			}
 			return q.answer(ctx)
 		})
@@ -91,13 +91,14 @@ func (h *hub) keepFresh(ctx context.Context, t *topic, q question) {
 		if h.publish(t, answer); answer.Waiting {
 			every = refreshInterval
 		}
-		select {
-		case <-changed:
+		quiet, end := context.WithTimeout(ctx, every)
+		if awaitChange != nil && awaitChange(quiet) {
 			pace.wait(ctx)
 			pace.charge(refreshInterval)
-		case <-time.After(every):
-		case <-ctx.Done():
+		} else {
+			<-quiet.Done()
 		}
+		end()
 	}
 }
 

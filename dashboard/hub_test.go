@@ -9,6 +9,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/waltide/waltide/internal/config"
+	"github.com/waltide/waltide/schema"
 	"github.com/waltide/waltide/sink"
 )
 
@@ -21,24 +23,32 @@ func newTestHub(ctx context.Context) *hub {
 func TestAChangeIsPushedAtOnceAndWorkEndsWithTheLastViewer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var feed sink.Feed
+		sales := config.TableName{Schema: "public", Table: "sales"}
+		publish := func(applied, written uint64) {
+			position := sink.Position{Applied: schema.Version{Ordinal: applied}, Written: schema.Version{Ordinal: written}}
+			feed.Publish(&sink.State{Checkpoint: sink.Checkpoint{Positions: map[config.TableName]sink.Position{sales: position}}})
+			time.Sleep(time.Millisecond)
+		}
+		publish(1, 1)
 		var answers atomic.Int32
 		q := question{
 			lane: newLane(1), every: time.Minute,
-			changes: func() <-chan struct{} { _, changed := feed.Latest(); return changed },
+			changes: rowChanges(&feed, sales),
 			answer:  func(context.Context) (any, error) { return answers.Add(1), nil },
 		}
 		viewing, leave := context.WithCancel(t.Context())
 		latest, _ := newTestHub(t.Context()).watch(viewing, "q", q, make(chan struct{}, 1))
 		synctest.Wait()
-		feed.Publish(nil)
-		time.Sleep(time.Millisecond)
+		publish(2, 1)
+		publish(3, 3)
+		publish(4, 3)
 		if got := string(*latest()); got != `{"data":2}` {
-			t.Errorf("just after a change the answer is %s", got)
+			t.Errorf("just after one change to the rows the answer is %s", got)
 		}
 
 		leave()
 		time.Sleep(2 * linger)
-		feed.Publish(nil)
+		publish(5, 5)
 		time.Sleep(time.Hour)
 		if answers.Load() != 2 {
 			t.Errorf("%d answers were made for nobody", answers.Load()-2)

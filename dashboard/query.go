@@ -68,7 +68,7 @@ func (sel selection) answer(read func(context.Context, rollup.Query) (*rollup.Re
 func (s *server) ofRollups(l *lane, answer answerFunc) question {
 	q := question{answer: answer, lane: l, every: recheck}
 	if s.Worker != nil {
-		q.changes = s.Worker.Changed
+		q.changes = rollupChanges(s.Worker)
 	}
 	return q
 }

@@ -24,13 +24,14 @@ const (
 func (s *server) rows(p parameters) (question, error) {
 	sel, err := s.selection(p)
 	sel.query.Order = []rollup.Order{{Column: "_cdc_version", Descending: true}}
-	return question{lane: s.slow, changes: s.rowChanges, every: recheck, answer: sel.answer(func(ctx context.Context, q rollup.Query) (*rollup.Result, error) {
+	answer := sel.answer(func(ctx context.Context, q rollup.Query) (*rollup.Result, error) {
 		result, err := s.reader.Rows(ctx, q)
 		if err == nil {
 			markMoney(result.Columns, sel.rollup)
 		}
 		return result, err
-	})}, err
+	})
+	return question{answer: answer, lane: s.slow, changes: rowChanges(s.Feed, sel.rollup.Table), every: recheck}, err
 }
 
 // markMoney gives a column the currency of a measure that is taken of just that column.
@@ -77,7 +78,7 @@ func (s *server) versions(p parameters) (question, error) {
 	}}
 	// The choice of a row is left alone for longer, so that there is time to read it.
 	if p.Has("key") {
-		q.changes = s.rowChanges
+		q.changes = rowChanges(s.Feed, sel.rollup.Table)
 	}
 	return q, err
 }
