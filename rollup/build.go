@@ -17,7 +17,7 @@ import (
 // A new build is recorded before the views move to it, and the old one is dropped after. So a crash at any point
 // leaves views that work, and a record from which the rest is finished.
 func (t *tracker) prepare(ctx context.Context, d *definition, state *sink.State) error {
-	objects, err := listObjects(ctx, t.store)
+	objects, err := t.store.Objects(ctx)
 	if err != nil {
 		return err
 	}
@@ -26,7 +26,7 @@ func (t *tracker) prepare(ctx context.Context, d *definition, state *sink.State)
 		l.Build = max(old.Build+1, l.Build)
 	}
 	for _, name := range append(Views(d.Rollup), l.tableNames()...) {
-		if comment, exists := objects[name]; exists && !strings.HasPrefix(comment, marker(t.store, d.Name)) {
+		if object, exists := objects[name]; exists && !strings.HasPrefix(object.Comment, marker(t.store, d.Name)) {
 			return d.At.Errorf("name", "%s exists in ClickHouse, and does not belong to this rollup", name).WithFix("rename the rollup, or drop %s", name)
 		}
 	}
@@ -39,13 +39,12 @@ func (t *tracker) prepare(ctx context.Context, d *definition, state *sink.State)
 		return err
 	}
 	l = t.record.Layout
-	missing := slices.ContainsFunc(Views(d.Rollup), func(name string) bool { return objects[name] == "" })
-	if t.record.Ready && !missing {
+	if t.record.Ready && !lacks(objects, Views(d.Rollup)...) {
 		return nil
 	}
 	statements := d.createViews(t.store, l)
-	for name, comment := range objects {
-		if strings.HasPrefix(comment, marker(t.store, d.Name)) && !slices.Contains(append(Views(d.Rollup), l.tableNames()...), name) {
+	for name, object := range objects {
+		if strings.HasPrefix(object.Comment, marker(t.store, d.Name)) && !slices.Contains(append(Views(d.Rollup), l.tableNames()...), name) {
 			statements = append(statements, "DROP TABLE IF EXISTS "+sink.Quote(name))
 		}
 	}
@@ -58,7 +57,7 @@ func (t *tracker) prepare(ctx context.Context, d *definition, state *sink.State)
 }
 
 // reasonToBuild is "" if the stored build can go on serving the layout.
-func (r record) reasonToBuild(l *layout, epoch uint64, objects map[string]string) string {
+func (r record) reasonToBuild(l *layout, epoch uint64, objects sink.Objects) string {
 	switch {
 	case r.Layout == nil:
 		return "it is new"
@@ -68,7 +67,7 @@ func (r record) reasonToBuild(l *layout, epoch uint64, objects map[string]string
 		return "its table was reloaded or truncated"
 	case r.Layout.Build <= r.discarded:
 		return "a repair was requested"
-	case slices.ContainsFunc(r.Layout.tableNames(), func(name string) bool { return objects[name] == "" }):
+	case lacks(objects, r.Layout.tableNames()...):
 		return "one of its tables is missing"
 	}
 	return ""
@@ -86,7 +85,7 @@ func (t *tracker) resumeGenerations(ctx context.Context, l *layout) error {
 }
 
 // build fills new tables and records them. It gives up, with no error, if the table is replaced meanwhile.
-func (t *tracker) build(ctx context.Context, d *definition, l *layout, state *sink.State, objects map[string]string) (bool, error) {
+func (t *tracker) build(ctx context.Context, d *definition, l *layout, state *sink.State, objects sink.Objects) (bool, error) {
 	mirror, position, started := state.Mirrors[d.Table], state.Positions[d.Table], time.Now()
 	t.log.Info("building the rollup", zap.String("because", t.record.reasonToBuild(l, mirror.Epoch, objects)))
 	if t.record.Ready = false; t.record.Pending.IsZero() {
@@ -144,12 +143,19 @@ func (t *tracker) foldAll(ctx context.Context, l *layout, sealed, cut time.Time,
 	return t.exec(ctx, sweepLane, statements...)
 }
 
-// listObjects gives the comment of each table and view in the database.
-func listObjects(ctx context.Context, store *sink.Store) (map[string]string, error) {
-	var objects map[string]string
-	err := store.Conn.QueryRow(ctx, "SELECT CAST(groupArray((name, left(comment, 400))), 'Map(String, String)') FROM system.tables WHERE database = currentDatabase()").Scan(&objects)
-	if sink.IsMissing(err) {
-		return nil, nil
+// lacks reports whether one of some tables or views does not exist.
+func lacks(objects sink.Objects, names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return objects[name].Name == "" })
+}
+
+// inspect looks for what can make the build unfit though its table is unchanged: a dropped object, or a repair.
+func (t *tracker) inspect(ctx context.Context) error {
+	names := append(Views(t.rollup), t.record.Layout.tableNames()...)
+	objects, err := t.store.Objects(ctx, names...)
+	if err != nil {
+		return err
 	}
-	return objects, err
+	stored, err := readRecord(ctx, t.store, t.rollup.Name)
+	t.record.Ready, t.record.discarded = !lacks(objects, names...), stored.discarded
+	return err
 }

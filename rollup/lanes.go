@@ -180,6 +180,11 @@ func (s *lanes) finishSweep(ctx context.Context, err error) error {
 	if s.sweeping = nil; err != nil {
 		return err
 	}
+	if this.to.Synced != before.Synced {
+		if err := s.inspect(ctx); err != nil {
+			return err
+		}
+	}
 	s.sweepDone, s.sweepDue = true, nextStart(this.started, sweepPeriod, state)
 	s.record.mark, s.record.Folded, s.record.Open, s.record.Problem = this.to, this.gen, formatDay(s.cut), nil
 	if s.record.Pending = (time.Time{}); s.record.behind(s.position(state)) {
@@ -191,12 +196,7 @@ func (s *lanes) finishSweep(ctx context.Context, err error) error {
 	if s.record.Open != before.Open {
 		s.announce()
 	}
-	if s.record.Synced == before.Synced {
-		return nil
-	}
-	stored, err := readRecord(ctx, s.store, s.rollup.Name)
-	s.record.discarded = stored.discarded
-	return err
+	return nil
 }
 
 // nextStart paces a lane by how long its last round took, so that it never starves the stream.

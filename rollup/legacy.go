@@ -20,12 +20,12 @@ type legacy struct {
 }
 
 // newLegacy also adjusts the new layout, so that it can say "unknown" for what the old one lacks.
-func newLegacy(ctx context.Context, store *sink.Store, from, to *layout, floor time.Time, objects map[string]string) (legacy, error) {
+func newLegacy(ctx context.Context, store *sink.Store, from, to *layout, floor time.Time, objects sink.Objects) (legacy, error) {
 	g := legacy{from: from, to: to, expired: span{to: floor}}
 	if from == nil || from.Table != to.Table {
 		return g, nil
 	}
-	g.hasMinutes, g.hasLedger = !floor.IsZero() && objects[from.name(minutes.String())] != "", objects[from.name("ledger")] != ""
+	g.hasMinutes, g.hasLedger = !floor.IsZero() && !lacks(objects, from.name(minutes.String())), !lacks(objects, from.name("ledger"))
 	var entries uint64
 	if g.hasLedger {
 		if err := store.Conn.QueryRow(ctx, "SELECT count() FROM "+from.ledger()+" WHERE _entry > 0").Scan(&entries); err != nil {

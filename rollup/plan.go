@@ -22,7 +22,7 @@ func Plan(ctx context.Context, store *sink.Store, cfg *config.Config, tables map
 	if err != nil {
 		return nil, err
 	}
-	objects, err := listObjects(ctx, store)
+	objects, err := store.Objects(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -71,12 +71,12 @@ func losses(from, to *layout, mirror sink.Mirror) string {
 
 // DropAll removes the views, tables and records of every rollup that the pipeline has ever had.
 func DropAll(ctx context.Context, store *sink.Store) error {
-	objects, err := listObjects(ctx, store)
+	objects, err := store.Objects(ctx)
 	if err != nil {
 		return err
 	}
-	for name, comment := range objects {
-		if strings.HasPrefix(comment, markerPrefix(store)) {
+	for name, object := range objects {
+		if strings.HasPrefix(object.Comment, markerPrefix(store)) {
 			if err := store.Exec(ctx, "DROP TABLE IF EXISTS "+sink.Quote(name)+" SYNC"); err != nil {
 				return err
 			}

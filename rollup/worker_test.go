@@ -215,15 +215,15 @@ func TestAnotherOwnersViewIsNeverReplaced(t *testing.T) {
 	f.Expect("SELECT * FROM sales_1h", "42")
 }
 
-func TestADroppedTableOrARepairCausesABuild(t *testing.T) {
+func TestADroppedObjectComesBackAndARepairCausesABuild(t *testing.T) {
 	f := newFixture(t)
 	f.Write(scatter)
 	f.Start(sales)
 	f.Wait()
-	f.Stop()
-	f.ClickHouse("DROP TABLE sales__1_hours")
-	f.Restart()
-	f.Check()
+	for _, object := range []string{"sales_1d", "sales__1_hours"} {
+		f.ClickHouse("DROP TABLE " + object)
+		f.Check()
+	}
 	f.ClickHouse("TRUNCATE TABLE sales__2_days")
 	if err := rollup.Rebuild(t.Context(), f.Store, "sales"); err != nil {
 		t.Fatal(err)
