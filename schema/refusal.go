@@ -72,6 +72,7 @@ func (t *catalogTable) judge(publication string) {
 	}
 	if t.Refusal == nil {
 		t.Refusal = t.judgeAccess(publication)
+		t.OnlyAccessRefused = t.Refusal != nil
 	}
 }
 

@@ -32,6 +32,8 @@ type Shape struct {
 
 	// Refusal says why the table cannot be mirrored at all.
 	Refusal *fault.Error `json:"-"`
+	// OnlyAccessRefused is true if the table itself is fine, and Refusal concerns a privilege or the publication.
+	OnlyAccessRefused bool `json:"-"`
 	// BlocksWrites is true if the application's updates fail while the table is published.
 	BlocksWrites bool `json:"-"`
 	// Owned is true if the connected role may publish the table.

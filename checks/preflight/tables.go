@@ -23,32 +23,35 @@ func (r *Report) checkTables(ctx context.Context) {
 		}
 	}
 	claims := NewClaims(r.cfg, r.store, r.objects)
-	var unpublished []config.TableName
+	var publishable []config.TableName
+	mayNotPublish := !r.mayPublish || !r.Publication.Managed
 	for _, name := range names {
 		settings, _ := r.cfg.Table(name)
 		shape := r.Shapes[name]
 		table, err := schema.Mapping{Config: settings, HashKey: r.cfg.HashKey, Previous: r.previous(name)}.Map(shape)
 		if err != nil {
 			r.add(r.levelFor(settings), err)
+			if shape.OnlyAccessRefused { // so that one script mends both
+				publishable, mayNotPublish = append(publishable, name), mayNotPublish || !shape.Owned
+			}
 			continue
 		}
+		publishable, mayNotPublish = append(publishable, name), mayNotPublish || !shape.Owned
 		r.Tables[name] = table
 		if clash := claims.Take(table); clash != nil {
 			r.add(map[bool]Level{true: Skipped, false: Fatal}[settings.FromPattern && r.HasRun], clash)
 		}
 		if refusal := Unpublishable(r.Publication, shape); refusal != nil && r.Publication.OID != 0 {
 			r.add(r.levelFor(settings), refusal)
-		} else if r.Publication.OID == 0 && (!r.Publication.Managed || !shape.Owned || !r.mayPublish) {
-			unpublished = append(unpublished, name)
 		}
 	}
-	if len(unpublished) > 0 || r.Publication.OID == 0 && !r.Publication.Managed {
+	if r.Publication.OID == 0 && mayNotPublish {
 		cause := "the role " + r.role + " may not publish the tables, which takes owning them and CREATE on the database"
 		if !r.Publication.Managed {
 			cause = "the publication " + r.Publication.Name + " does not exist"
 		}
 		r.add(Fatal, fault.New("%s", cause).WithFix("have the tables' owner make the publication; waltide then uses it as it is").
-			WithSQL("%s", r.Publication.CreateSQL(r.major, slices.SortedFunc(maps.Keys(r.Tables), config.TableName.Compare))))
+			WithSQL("%s", r.Publication.CreateSQL(r.major, publishable)))
 	}
 	if len(r.Tables) == 0 && !r.HasRun && r.Err() == nil {
 		r.add(Fatal, fault.New("none of the config's tables can be mirrored").WithFix("run `waltide doctor` to see why"))

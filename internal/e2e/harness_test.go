@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -58,9 +59,11 @@ type rig struct {
 	// another role or a proxy in.
 	sourceAs, clickhouseAs string
 	configPath             string
-	pg                     *pgx.Conn
-	store                  *sink.Store
-	process                *process
+	// runArgs are given to every `run`.
+	runArgs []string
+	pg      *pgx.Conn
+	store   *sink.Store
+	process *process
 	// log holds what every `run` of this rig has written.
 	log *syncBuffer
 }
@@ -261,7 +264,7 @@ type process struct {
 // spawn starts a `run` that the rig does not track, such as a standby. It is killed with the test.
 func (r *rig) spawn(args ...string) *process {
 	r.t.Helper()
-	p := &process{cmd: exec.Command(binary, append([]string{"--config", r.configPath, "run"}, args...)...), stdout: &syncBuffer{}, ended: make(chan struct{})}
+	p := &process{cmd: exec.Command(binary, slices.Concat([]string{"--config", r.configPath, "run"}, r.runArgs, args)...), stdout: &syncBuffer{}, ended: make(chan struct{})}
 	p.cmd.Stdout, p.cmd.Stderr = p.stdout, r.log
 	r.must(p.cmd.Start())
 	go func() {
