@@ -75,7 +75,7 @@ func TestF1KillsLoseNothing(t *testing.T) {
 					IF TG_OP = 'DELETE' OR TG_OP = 'UPDATE' AND OLD.id <> NEW.id THEN INSERT INTO audit (op, id, amount) VALUES ('DELETE', OLD.id, OLD.amount); END IF;
 					IF TG_OP <> 'DELETE' THEN INSERT INTO audit (op, id, amount) VALUES (TG_OP, NEW.id, NEW.amount); END IF;
 					RETURN NULL; END $$`)
-			r.configure(`batch: {max_bytes: 20KB}
+			r.configure(`batch: {max_bytes: 200KB}
 snapshot: {range_bytes: 100KB, max_rate: 2MB}
 tables: [{name: pay, time: at, history: true}]
 rollups:
@@ -86,7 +86,7 @@ rollups:
 `)
 			payments := randomPayments(rand.New(rand.NewPCG(uint64(seed), 2)), 10_000)
 			crash := func(times int) {
-				stop := r.keepWriting(10*time.Millisecond, payments)
+				stop := r.keepWriting(25*time.Millisecond, payments)
 				for range times {
 					r.start()
 					time.Sleep(time.Duration(random.IntN(1200)) * time.Millisecond)

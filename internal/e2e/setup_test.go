@@ -32,7 +32,7 @@ func (r *rig) asPlainRole(attributes string) {
 
 func TestM9TheRolesSettingsAndTheEncodingChangeNothing(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, "ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0")
+	r := newRig(t, "ENCODING 'LATIN1' LOCALE 'C'")
 	r.asPlainRole("SUPERUSER")
 	for _, setting := range []string{
 		"DateStyle = 'SQL, DMY'", "TimeZone = 'Asia/Kolkata'", "statement_timeout = '100ms'", "IntervalStyle = iso_8601", "bytea_output = escape",

@@ -84,8 +84,8 @@ func (p *Pipeline) outstanding(state *sink.State, progress []rollup.Progress, ma
 	for name, mirror := range state.Mirrors {
 		settings, configured := p.Config.Table(name)
 		switch {
-		case !configured || mirror.State == sink.Removed:
-		case mirror.State == sink.Stopped && settings.FromPattern && mirror.Table == nil: // it has no view
+		case mirror.State == sink.Removed:
+		case mirror.State == sink.Stopped && (settings.FromPattern || !configured) && mirror.Table == nil: // it has no view
 			skipped = append(skipped, mirror.Problem)
 		case mirror.State == sink.Stopped:
 			stopped = append(stopped, mirror.Problem)
