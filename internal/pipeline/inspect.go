@@ -36,7 +36,7 @@ type verdict struct {
 func (s *session) begun() bool { return s.reading.Shapes != nil }
 
 func (s *session) inspectIfDue(ctx context.Context) error {
-	marked := s.marker > max(s.settled, s.awaited)
+	marked := s.marker > s.reading.From || s.marker > s.settled && s.awaited == 0
 	if !marked && time.Now().Before(s.inspectAt) {
 		return nil
 	}
@@ -68,10 +68,11 @@ func (s *session) inspect(ctx context.Context, always bool) (err error) {
 	if err != nil {
 		return err
 	}
+	wasAwaiting := s.awaited != 0
 	if err := s.actOnAll(ctx, verdicts, objects); err != nil {
 		return err
 	}
-	if s.inspectAt = time.Now().Add(inspectEvery); s.awaited == 0 {
+	if s.inspectAt = time.Now().Add(inspectEvery); s.awaited == 0 || wasAwaiting {
 		return nil
 	}
 	return s.mark(ctx) // so that the stream is sure to get there
