@@ -18,7 +18,7 @@ archives:
   - files:
       - LICENSE
       - README.md
-      - docs/**/*
+      - docs
       - {src: bin/completions/*, dst: completions}
 
 nfpms:
