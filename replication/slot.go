@@ -85,6 +85,7 @@ func (s *Source) CreateSlot(ctx context.Context, conn *pgx.Conn, log *zap.Logger
 		failover = ", failover => true"
 	}
 	defer s.reportBlockers(ctx, conn.PgConn().PID(), log)()
+	defer awaitCancel(conn.PgConn())
 	_, err := conn.Exec(ctx, "SELECT pg_create_logical_replication_slot($1, 'pgoutput'"+failover+")", s.Name)
 	return err
 }
@@ -104,6 +105,7 @@ func (s *Source) ExportSnapshot(ctx context.Context, log *zap.Logger) (*Snapshot
 		return nil, err
 	}
 	defer s.reportBlockers(ctx, conn.PID(), log)()
+	defer awaitCancel(conn)
 	name := s.Name + "_load_" + strings.ToLower(rand.Text()[:8])
 	created, err := pglogrepl.CreateReplicationSlot(ctx, conn, name, "pgoutput",
 		pglogrepl.CreateReplicationSlotOptions{Temporary: true, Mode: pglogrepl.LogicalReplication, SnapshotAction: "EXPORT_SNAPSHOT"})
@@ -117,6 +119,17 @@ func (s *Source) ExportSnapshot(ctx context.Context, log *zap.Logger) (*Snapshot
 
 // Close ends the snapshot and its slot.
 func (s *Snapshot) Close() { Close(s.conn) }
+
+// awaitCancel lets the driver tell the server that a command was given up, before the process ends. A backend that
+// waits for open transactions does not notice that its client is gone, and would go on to make the slot.
+func awaitCancel(conn *pgconn.PgConn) {
+	if conn.IsClosed() {
+		select {
+		case <-conn.CleanupDone():
+		case <-time.After(500 * time.Millisecond):
+		}
+	}
+}
 
 // reportBlockers logs who keeps a backend waiting, until the function that it returns is called.
 func (s *Source) reportBlockers(ctx context.Context, pid uint32, log *zap.Logger) context.CancelFunc {

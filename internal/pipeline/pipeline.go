@@ -109,8 +109,11 @@ func (p *Pipeline) checkOnce(ctx context.Context) error {
 		return nil
 	}
 	report := p.Preflight(ctx)
+	if p.hasRun = p.hasRun || report.HasRun; p.hasRun && !report.IsOutage() {
+		report = p.Preflight(ctx) // a server that went away in the middle of the checks looks like a lasting fault
+	}
 	err := report.Err()
-	if p.hasRun = p.hasRun || report.HasRun; err != nil && (!p.hasRun || !report.IsOutage()) {
+	if err != nil && (!p.hasRun || !report.IsOutage()) {
 		return refusal{err}
 	} else if err != nil {
 		return err
