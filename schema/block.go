@@ -46,7 +46,8 @@ type Block struct {
 	Columns []Vector
 	Rejects []Reject
 
-	names                             []string
+	definitions                       []Column
+	dictionaries                      map[int]*dictionary
 	version, deleted, op, committedAt Vector
 	rejectBytes                       int
 }
@@ -54,13 +55,13 @@ type Block struct {
 // NewBlock returns an empty block of the given columns.
 func NewBlock(columns []Column) *Block {
 	b := &Block{
+		definitions: columns, dictionaries: map[int]*dictionary{},
 		version: NewVector(Type{Kind: UInt128}), deleted: NewVector(Type{Kind: UInt8}),
 		op: NewVector(Type{Kind: UInt8}), committedAt: NewVector(Type{Kind: Timestamp}),
 	}
 	b.op.name = OpType
 	for _, column := range columns {
 		b.Columns = append(b.Columns, NewVector(column.Type))
-		b.names = append(b.names, column.Name)
 	}
 	return b
 }
@@ -126,7 +127,14 @@ func (b *Block) Reset() {
 func (b *Block) Input() proto.Input {
 	input := make(proto.Input, 0, len(b.Columns)+4)
 	for i := range b.Columns {
-		input = append(input, proto.InputColumn{Name: b.names[i], Data: &b.Columns[i]})
+		var data proto.ColInput = &b.Columns[i]
+		if b.definitions[i].Type.LowCardinality {
+			if b.dictionaries[i] == nil {
+				b.dictionaries[i] = &dictionary{}
+			}
+			data = b.dictionaries[i].encode(&b.Columns[i])
+		}
+		input = append(input, proto.InputColumn{Name: b.definitions[i].Name, Data: data})
 	}
 	return append(input,
 		proto.InputColumn{Name: "_cdc_version", Data: &b.version}, proto.InputColumn{Name: "_cdc_deleted", Data: &b.deleted},

@@ -64,7 +64,7 @@ func (t Type) String() string {
 	return text
 }
 
-// Wire is the type in which values travel. The server builds its own dictionaries.
+// Wire is the type without its dictionary, as a Vector holds it.
 func (t Type) Wire() Type {
 	t.LowCardinality = false
 	return t

@@ -18,7 +18,9 @@ func (s *Store) insert(ctx context.Context, table, queryID string, block *schema
 		names[i] = Quote(column.Name)
 	}
 	body := "INSERT INTO " + Quote(table) + " (" + strings.Join(names, ", ") + ") VALUES"
-	if err := s.do(ctx, ch.Query{Body: body, QueryID: queryID, Input: input}); err != nil {
+	// Merging a block with itself would double the cost of an insert, and FINAL does it anyway.
+	plain := []ch.Setting{ch.SettingInt("optimize_on_insert", 0)}
+	if err := s.do(ctx, ch.Query{Body: body, QueryID: queryID, Input: input, Settings: plain}); err != nil {
 		return fmt.Errorf("insert into %s: %w", table, err)
 	}
 	return nil
