@@ -4,7 +4,7 @@ TYPESCRIPT_VERSION := 7.0.2
 
 export CGO_ENABLED ?= 0
 
-.PHONY: build demo test bench lint databases
+.PHONY: build demo test soak bench lint databases
 
 build: ## Build the static binary bin/waltide
 	go build -o bin/waltide ./cmd/waltide
@@ -17,12 +17,15 @@ test: databases ## Run every test: make test PG_VERSION=18 ARGS='-run Snapshot'
 	@scripts/install-browser
 	go test -timeout 20m $(ARGS) ./...
 
+soak: databases ## Write, migrate and crash for half an hour: make soak SOAK_DURATION=2m SOAK_FAULTS=20
+	go test -tags soak -timeout 0 -v -run '^TestSoak$$' ./internal/e2e
+
 bench: build databases ## Measure against MaterializedPostgreSQL: make bench ARGS='-runs 5 snapshot'
 	go build -o bin/bench ./cmd/bench
 	bin/bench $(ARGS)
 
 lint: bin/tools/golangci-lint-$(GOLANGCI_LINT_VERSION) ## Check the Go code and the dashboard's scripts
-	go vet ./...
+	go vet -tags soak ./...
 	$</bin/golangci-lint run
 	npx --yes --package typescript@$(TYPESCRIPT_VERSION) tsc --checkJs --project dashboard
 
