@@ -237,7 +237,7 @@ func (s *Stream) answer(ctx context.Context) error {
 		if err := pglogrepl.SendStandbyStatusUpdate(ctx, s.conn, status); err != nil || last {
 			return err
 		}
-		_ = sleep(ctx, 20*time.Millisecond) // a server that is shutting down asks again at once
+		_ = sleep(ctx, 5*time.Millisecond) // a server that is shutting down asks again at once
 	}
 }
 

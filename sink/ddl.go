@@ -49,6 +49,10 @@ func (s *Store) Owner() string { return "Written by the waltide pipeline " + s.P
 
 // CreateVersions is the statement that makes a table of version rows under the given name.
 func (s *Store) CreateVersions(table *schema.Table, name string) string {
+	return s.createVersions(table, Quote(name))
+}
+
+func (s *Store) createVersions(table *schema.Table, target string) string {
 	// Rollups find new versions, and look-ups find keys, without the help of the sort key.
 	indexes := []string{"INDEX _cdc_by_version _cdc_version TYPE minmax GRANULARITY 1"}
 	if !slices.Equal(table.SortKey, table.Key) {
@@ -60,7 +64,7 @@ func (s *Store) CreateVersions(table *schema.Table, name string) string {
 	}
 	return fmt.Sprintf("CREATE TABLE %s (%s,\n%s,\n%s)\nENGINE = ReplacingMergeTree(_cdc_version, _cdc_deleted)%s\nORDER BY (%s)\n"+
 		"SETTINGS allow_nullable_key = 1, %s\nCOMMENT %s",
-		Quote(name), list(table.Columns, definition), metaColumns, strings.Join(indexes, ", "), partition,
+		target, list(table.Columns, definition), metaColumns, strings.Join(indexes, ", "), partition,
 		Names(table.Pick(table.SortKey)), settings(table), Literal(s.Owner()))
 }
 

@@ -7,21 +7,21 @@ import (
 	"slices"
 
 	"github.com/ClickHouse/ch-go"
+	"github.com/google/uuid"
 	"github.com/jackc/pglogrepl"
 
 	"github.com/waltide/waltide/schema"
 )
 
-// CreateShadow makes an empty table for a load, and returns its UUID.
-func (s *Store) CreateShadow(ctx context.Context, table *schema.Table) (string, error) {
-	if err := s.DropShadow(ctx, table); err != nil {
-		return "", err
+// CreateShadow makes an empty table for a load, and returns its UUID. objects may be a moment old.
+func (s *Store) CreateShadow(ctx context.Context, table *schema.Table, objects Objects) (string, error) {
+	if _, exists := objects[Shadow(table)]; exists {
+		if err := s.DropShadow(ctx, table); err != nil {
+			return "", err
+		}
 	}
-	if err := s.Exec(ctx, s.CreateVersions(table, Shadow(table))); err != nil {
-		return "", err
-	}
-	objects, err := s.Objects(ctx, Shadow(table))
-	return objects[Shadow(table)].UUID, err
+	id := uuid.NewString()
+	return id, s.Exec(ctx, s.createVersions(table, Quote(Shadow(table))+" UUID "+Literal(id)))
 }
 
 // DropShadow removes an unfinished load, or the old copy after a swap.
@@ -74,18 +74,10 @@ func (s *Store) CarryFrozen(ctx context.Context, old *schema.Table, load *Load) 
 
 // Swap puts a complete load in the place of the old copy. It can be repeated after a crash at any step: an
 // EXCHANGE that is repeated would swap back, so it goes by the tables' UUIDs. It reports false if the load is gone.
-func (s *Store) Swap(ctx context.Context, mirror Mirror, description string) (bool, error) {
+func (s *Store) Swap(ctx context.Context, mirror Mirror, objects Objects, description string) (bool, error) {
 	load, old := mirror.Load, mirror.Table
 	table := load.Table
 	versions, shadow := Versions(table), Shadow(table)
-	names := ObjectNames(table)
-	if old != nil {
-		names = append(names, History(old))
-	}
-	objects, err := s.Objects(ctx, names...)
-	if err != nil {
-		return false, err
-	}
 	var statements []string
 	_, replaces := objects[versions]
 	switch {

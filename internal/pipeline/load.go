@@ -31,6 +31,8 @@ type load struct {
 	// launchedAt is a position, and startedAt a time on the source, from before the snapshot.
 	launchedAt pglogrepl.LSN
 	startedAt  time.Time
+	// objects is what ClickHouse had then.
+	objects sink.Objects
 
 	// ctx ends when the session has no more use for the load.
 	ctx    context.Context
@@ -91,7 +93,7 @@ func (s *session) launch(ctx context.Context) error {
 				return err
 			}
 		}
-		l := &load{name: t.name, oid: t.due.OID, mapping: s.mapping(t), earlier: t.mirror.Load, launchedAt: s.end, startedAt: now, ready: make(chan struct{})}
+		l := &load{name: t.name, oid: t.due.OID, mapping: s.mapping(t), earlier: t.mirror.Load, launchedAt: s.end, startedAt: now, objects: objects, ready: make(chan struct{})}
 		if t.mirror.Table != nil && objects.Intact(t.mirror) {
 			l.old, l.horizon = t.mirror.Table, t.mirror.Horizon
 		} else if t.mirror.Table == nil {
@@ -225,7 +227,7 @@ func (s *session) copyTable(l *load) (err error) {
 	progress := sink.Load{Start: l.snapshotLSN(), StartedAt: time.Now(), Horizon: l.horizon}
 	if l.resumed {
 		progress = *l.earlier
-	} else if progress.UUID, err = s.Store.CreateShadow(ctx, table); err != nil {
+	} else if progress.UUID, err = s.Store.CreateShadow(ctx, table, l.objects); err != nil {
 		return err
 	}
 	layout, err := l.reader.Measure(ctx, table.Source)

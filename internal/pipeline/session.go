@@ -57,6 +57,7 @@ type session struct {
 	markedAt        time.Time
 	// unseen is the oldest of the session's own markers that the stream has yet to bring.
 	unseen   schema.Commit
+	nextSwap time.Time
 	rejoinBy time.Time
 
 	// loading is true while a group of loads has a snapshot. They wake the session when they have news.

@@ -17,6 +17,8 @@ import (
 	"github.com/waltide/waltide/snapshot"
 )
 
+const swapEvery = time.Second
+
 // noteProgress copies the loads' finished ranges into the state.
 func (s *session) noteProgress() {
 	for _, t := range s.tables {
@@ -32,8 +34,10 @@ func (s *session) noteProgress() {
 // finishLoads swaps in the shadows that are complete.
 func (s *session) finishLoads(ctx context.Context) error {
 	var finished []*table
+	running := 0
 	for _, t := range s.tables {
 		if l := t.load; l != nil {
+			running++
 			// History and touched keys need the stream up to the snapshot.
 			_, done, err := l.news()
 			if done && (err != nil || s.end >= l.snapshotLSN() || !l.resumed && (!t.follows() || !t.mirror.Table.History)) {
@@ -41,7 +45,11 @@ func (s *session) finishLoads(ctx context.Context) error {
 			}
 		}
 	}
-	s.noteProgress()
+	// Each round of swaps costs checkpoints and a look at the catalog, so many small tables share one.
+	if s.noteProgress(); len(finished) == 0 || len(finished) < running && time.Now().Before(s.nextSwap) {
+		return nil
+	}
+	defer func() { s.nextSwap = time.Now().Add(swapEvery) }()
 	var complete []*table
 	for _, t := range finished {
 		l := t.load
@@ -76,16 +84,23 @@ func (s *session) finishLoads(ctx context.Context) error {
 
 // swap puts complete loads in place. That they are complete has been stored, so a crash only repeats this.
 func (s *session) swap(ctx context.Context, tables []*table) error {
+	if len(tables) == 0 {
+		return nil
+	}
+	objects, err := s.Store.Objects(ctx)
+	if err != nil {
+		return err
+	}
 	swapped := make([]bool, len(tables))
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelTables)
 	for i, t := range tables {
 		group.Go(func() (err error) {
-			swapped[i], err = s.Store.Swap(groupCtx, t.mirror, t.settings.Description)
+			swapped[i], err = s.Store.Swap(groupCtx, t.mirror, objects, t.settings.Description)
 			return err
 		})
 	}
-	if err := group.Wait(); err != nil || len(tables) == 0 {
+	if err := group.Wait(); err != nil {
 		return err
 	}
 	for i, t := range tables {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/jackc/pglogrepl"
+	"github.com/jackc/pgx/v5"
 	"go.uber.org/zap"
 
 	"github.com/waltide/waltide/internal/fault"
@@ -26,16 +27,18 @@ func (p *Pipeline) Wait(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	defer replication.Close(conn)
 	var system string
-	var marker pglogrepl.LSN
-	if err = conn.QueryRow(ctx, "SELECT system_identifier::text FROM pg_control_system()").Scan(&system); err == nil {
-		marker, err = replication.Mark(ctx, conn, p.Config.Name)
-	}
-	if replication.Close(conn); err != nil {
+	if err := conn.QueryRow(ctx, "SELECT system_identifier::text FROM pg_control_system()").Scan(&system); err != nil {
 		return err
 	}
+	marker, err := replication.Mark(ctx, conn, p.Config.Name)
+	if err != nil {
+		return err
+	}
+	hints := slotHints{conn: conn, name: p.Config.Name, marker: marker}
 	pending := "the pipeline has not run; is `waltide run` up?"
-	for started, reached := time.Now(), false; ; {
+	for reached := false; ; {
 		state, err := p.Store.State(ctx)
 		var progress []rollup.Progress
 		if err == nil && state.Synced >= marker && len(p.Config.Rollups) > 0 {
@@ -59,11 +62,34 @@ func (p *Pipeline) Wait(ctx context.Context) error {
 			}
 		}
 		reached = true
-		// Each look costs ClickHouse a query, so a long wait looks less often.
-		pause := min(5*time.Millisecond+time.Since(started)/50, 250*time.Millisecond)
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
+		hints.pause(ctx)
+	}
+}
+
+// slotHints paces a wait. A look at the slots costs PostgreSQL far less than a look at the state costs ClickHouse,
+// and shows when the state is likely to have moved: the marker was confirmed, or a load's slot went.
+type slotHints struct {
+	conn   *pgx.Conn
+	name   string
+	marker pglogrepl.LSN
+
+	passed    bool
+	slots     int
+	changedAt time.Time
+}
+
+func (h *slotHints) pause(ctx context.Context) {
+	const longest = 400 * time.Millisecond
+	for started := time.Now(); ctx.Err() == nil; {
+		time.Sleep(5 * time.Millisecond)
+		passed, slots := true, 1 // if the source has gone, only the state can tell
+		_ = h.conn.QueryRow(ctx, `SELECT coalesce(bool_or(slot_name = $1 AND confirmed_flush_lsn >= $2::text::pg_lsn), false), count(*)
+			FROM pg_replication_slots WHERE slot_name = $1 OR starts_with(slot_name, $1 || '_load_')`, h.name, h.marker.String()).Scan(&passed, &slots)
+		if passed != h.passed || slots != h.slots {
+			h.passed, h.slots, h.changedAt = passed, slots, time.Now()
+		}
+		if waited := time.Since(started); waited > longest || passed && slots == 1 && waited > time.Since(h.changedAt)/8 {
+			return
 		}
 	}
 }
