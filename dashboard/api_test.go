@@ -48,7 +48,10 @@ func TestMistakesInRequestsNameTheirFix(t *testing.T) {
 // watch opens a stream, and reads it up to the first answer.
 func watch(ctx context.Context, t *testing.T, base, question string) {
 	t.Helper()
-	response := must(http.DefaultClient.Do(must(http.NewRequestWithContext(ctx, "GET", base+"/api/stream?watch="+url.QueryEscape(question), nil))))
+	response, err := http.DefaultClient.Do(must(http.NewRequestWithContext(ctx, "GET", base+"/api/stream?watch="+url.QueryEscape(question), nil)))
+	if err != nil {
+		t.Fatal(err)
+	}
 	t.Cleanup(func() { response.Body.Close() })
 	for lines := bufio.NewScanner(response.Body); !strings.Contains(lines.Text(), `"answer"`); {
 		if !lines.Scan() {

@@ -37,19 +37,38 @@ rollups:
     measures:
       - {name: orders, agg: count}
       - {name: total_cents, agg: sum, of: cents, currency: currency}
+  - {name: bare, table: sales, dimensions: [shop, currency], measures: [{name: total_cents, agg: sum, of: cents, currency: currency}]}
+dashboards:
+  - rollup: bare
+    widgets:
+      - {type: line, measures: total_cents}
+      - {type: columns, measures: total_cents, by: shop, grain: week}
+      - {type: bars, measures: total_cents}
+      - {type: table, measures: total_cents}
+      - {type: rows, columns: [cents, colour]}
+      - {type: versions}
+      - {type: events}
 check_every: 1s
 checks: [{name: no_negative_sales, table: sales, holds: cents >= 0, blocking: true}]
 `
 )
 
-func TestPagesOfAConfigWithNoLayout(t *testing.T) {
+func TestPagesOfAUsersOwnTable(t *testing.T) {
 	clickhouse := must(testdb.StartClickHouse(t.Context(), testdb.ClickHouseOptions{}))
 	t.Cleanup(clickhouse.Close)
 	p := startPipeline(t, clickhouse.URL("shops"), shopTable, shopConfig)
 	b := open(t, p.url)
 	const orders, table = "[data-measure=orders] .figure", "[data-type=table]"
 
-	// Money keeps every digit, in its own currency's decimals.
+	// Widgets need no more than their measures. A chart shows one currency at a time.
+	b.click("[data-type=line] .currencies button", "USD")
+	b.press("[data-type=line] .chart", kb.End+kb.ArrowLeft)
+	b.shows("[data-type=line] .tooltip b", p.answer("SELECT "+dollars("sum(cents) / 100")+" FROM sales WHERE currency = 'USD'"))
+	b.mentions("[data-type=rows]", "no column colour")
+	b.fitsAPhone()
+	b.click("#pages a", "Shops")
+
+	// A rollup with no layout has a page too. Money keeps every digit, in its own currency's decimals.
 	b.shows("[data-measure=total_cents] .figure div", p.answer(`SELECT CASE currency
 		WHEN 'JPY' THEN '¥' || to_char(sum(cents), 'FM999,999,999,999,999,999,999')
 		WHEN 'KWD' THEN 'KWD ' || to_char(sum(cents) * 0.001, 'FM999,999,999,999,999,990.000')
@@ -82,7 +101,7 @@ func TestPagesOfAConfigWithNoLayout(t *testing.T) {
 	local := func(format string) string {
 		return p.answer("SELECT to_char(min(at) AT TIME ZONE 'Asia/Kathmandu', '" + format + "') FROM sales")()
 	}
-	b.do(chromedp.Navigate(p.url + "/?day=" + local("YYYY-MM-DD")))
+	b.do(chromedp.Navigate(p.url + "/?page=shops&day=" + local("YYYY-MM-DD")))
 	b.click(card("Hours")+" a", local("HH24:00"))
 	b.click(card("Minutes")+" a", local("HH24:MI"))
 	b.shows(orders, p.answer("SELECT count(*) FROM sales"))

@@ -80,7 +80,10 @@ func request(t *testing.T, method, url string, headers ...string) (code int, bod
 			r.Host = value
 		}
 	}
-	response := must(http.DefaultClient.Do(r))
+	response, err := http.DefaultClient.Do(r)
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer response.Body.Close()
 	return response.StatusCode, string(must(io.ReadAll(response.Body)))
 }

@@ -33,11 +33,11 @@ type Dashboard struct {
 	Rollup      string `yaml:"rollup" json:"rollup"`
 	Range       Span   `yaml:"range" json:"range"`
 	// Filters may be narrowed to any values. Each dimension in Pick always has exactly one.
-	Filters []string `yaml:"filters" json:"filters"`
-	Pick    []string `yaml:"pick" json:"pick"`
+	Filters []string `yaml:"filters" json:"filters,omitempty"`
+	Pick    []string `yaml:"pick" json:"pick,omitempty"`
 	// Labels are keyed by measure, dimension or column, and Formats by measure or column.
-	Labels  map[string]string `yaml:"labels" json:"labels"`
-	Formats map[string]string `yaml:"formats" json:"formats"`
+	Labels  map[string]string `yaml:"labels" json:"labels,omitempty"`
+	Formats map[string]string `yaml:"formats" json:"formats,omitempty"`
 	Widgets []Widget          `yaml:"widgets" json:"widgets"`
 }
 
@@ -46,15 +46,15 @@ type Widget struct {
 	At       Place    `json:"-"`
 	Type     string   `yaml:"type" json:"type"`
 	Title    string   `yaml:"title" json:"title"`
-	Measures []string `yaml:"measures" json:"measures"`
-	By       []string `yaml:"by" json:"by"`
-	Columns  []string `yaml:"columns" json:"columns"`
-	Grain    string   `yaml:"grain" json:"grain"`
+	Measures []string `yaml:"measures" json:"measures,omitempty"`
+	By       []string `yaml:"by" json:"by,omitempty"`
+	Columns  []string `yaml:"columns" json:"columns,omitempty"`
+	Grain    string   `yaml:"grain" json:"grain,omitempty"`
 	// Range, if set, holds whatever range the page shows.
 	Range Span `yaml:"range" json:"range"`
-	Limit int  `yaml:"limit" json:"limit"`
+	Limit int  `yaml:"limit" json:"limit,omitempty"`
 	// Width is in twelfths of the page.
-	Width int `yaml:"width" json:"width"`
+	Width int `yaml:"width" json:"width,omitempty"`
 }
 
 // widgetKeys lists what each type of widget takes, beside type, title and width.

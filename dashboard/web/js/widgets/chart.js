@@ -17,7 +17,6 @@ import { h, patch } from "../dom.js";
  * @property {[string, string][]} [legend] Colours and their meanings, beside those of several series.
  */
 
-const HEIGHT = 230;
 const FONT = "11.5px Inter, system-ui, sans-serif";
 const TICK_SPACE = 76;
 export const MOST_SERIES = 6;
@@ -61,7 +60,7 @@ export class Chart {
         this.#plot?.destroy();
         this.#plot = undefined;
       } else if (this.#plot) {
-        this.#plot.setSize({ width: this.#holder.clientWidth, height: HEIGHT });
+        this.#plot.setSize({ width: this.#holder.clientWidth, height: this.#holder.clientHeight });
       } else {
         addEventListener("themechange", restyle);
         this.#build();
@@ -102,7 +101,7 @@ export class Chart {
     const steps = Array.from({ length: 26 }, (_, i) => [1, 2, 5].map((digit) => Number(`${digit}e${i - 6}`))).flat();
     this.#plot?.destroy();
     this.#plot = new uPlot({
-      width: this.#holder.clientWidth, height: HEIGHT, padding: [12, 18, 0, 0], legend: { show: false },
+      width: this.#holder.clientWidth, height: this.#holder.clientHeight, padding: [12, 18, 0, 0], legend: { show: false },
       cursor: { y: false, drag: { x: false, y: false }, points: this.#columns ? { show: false } : { size: 7 } },
       scales: {
         x: { time: false, range: () => [-0.5, this.#count() - 0.5] },

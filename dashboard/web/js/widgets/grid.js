@@ -2,6 +2,9 @@ import { h, patch } from "../dom.js";
 
 /** @import { Child } from "../dom.js" */
 
+const MOST_LIT = 3;
+const LIT_MS = 1500;
+
 /**
  * @template Row
  * @typedef {object} GridColumn
@@ -52,10 +55,11 @@ export class Grid {
     const { identify } = this;
     if (!identify) return () => false;
     const [before, now] = [this.#firstSeen, Date.now()];
-    const seen = (this.#firstSeen = new Map(rows.map(identify).map((id) => [id, before ? before.get(id) ?? now : 0])));
+    const ids = rows.map(identify);
     // When most rows are new at every update, lighting them up says nothing.
-    const fresh = [...seen.values()].filter((at) => at === now).length;
-    return (row) => fresh <= 3 && seen.get(identify(row)) === now;
+    const lit = before && ids.filter((id) => !before.has(id)).length <= MOST_LIT;
+    const seen = (this.#firstSeen = new Map(ids.map((id) => [id, before?.get(id) ?? (lit ? now : 0)])));
+    return (row) => now - (seen.get(identify(row)) ?? 0) < LIT_MS;
   }
 
   /** @param {GridColumn<Row>[]} columns @param {Row[]} rows */

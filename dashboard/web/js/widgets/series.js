@@ -2,7 +2,7 @@ import { allBuckets, bucketOf, grainFor, isClockGrain, nextBucket } from "../cal
 import { h } from "../dom.js";
 import { NO_VALUE, plural } from "../format.js";
 import { go, href } from "../route.js";
-import { positions, telling, unitOf } from "../view.js";
+import { currencyOf, positions, telling, unitOf } from "../view.js";
 import { Card } from "./card.js";
 import { Chart, MOST_SERIES } from "./chart.js";
 
@@ -24,6 +24,8 @@ export function series(view, widget) {
   /** How often each day was restated. @type {Record<string, number>} */
   let restated = {};
   let sealedThrough = "";
+  /** Amounts in different currencies share no scale, so the chart shows one at a time. @type {Value} */
+  let currency = null;
 
   /** @param {number} i */
   const date = (i) => new Date(buckets[i]).toISOString().slice(0, 10);
@@ -39,7 +41,12 @@ export function series(view, widget) {
 
   function draw() {
     if (!result?.rows.length) return null;
-    const data = result;
+    const all = result;
+    const amounts = Math.max(0, all.columns.findIndex((column) => column.currency_column));
+    const byCurrency = Map.groupBy(all.rows, (row) => currencyOf(all, row, amounts));
+    const currencies = [...byCurrency.keys()].sort();
+    if (!byCurrency.has(currency)) currency = currencies[0];
+    const data = { ...all, rows: byCurrency.get(currency) ?? [] };
     buckets = allBuckets(data, data.rows.map((row) => Date.parse(String(row[0]))), grain);
     const lines = split(view, widget, data, buckets);
     const live = buckets.indexOf(Date.parse(bucketOf(data.now, grain)));
@@ -69,7 +76,14 @@ export function series(view, widget) {
     });
     const note = data.truncated ? "There are too many points to show them all. Choose a shorter range."
       : lines.length > MOST_SERIES && `The largest ${MOST_SERIES} of ${lines.length} series. The download has them all.`;
-    return [element, note && h("p", { class: "note" }, note)];
+    const switches = currencies.map((code) => h("button", {
+      "aria-current": code === currency && "true",
+      onclick() {
+        currency = code;
+        card.show({ data: all }, draw);
+      },
+    }, code ?? "NULL"));
+    return [h("div", { class: "ranges currencies", hidden: currencies.length < 2 }, switches), element, note && h("p", { class: "note" }, note)];
   }
 
   card.watch(view.live, view.question("query", { measures, by: widget.by, grain, ...range }), (/** @type {Result} */ data) => {

@@ -57,7 +57,7 @@ function tile(view, name) {
     },
     /** @param {Answer<Result>} answer */
     showToday({ data }) {
-      patch(today, data?.rows.length === 1 && [h("span", { class: "dot good" }), `${lines(data)[0]} today`]);
+      patch(today, data?.rows.length === 1 && data.columns[position(data, name)].kind !== "time" && [h("span", { class: "dot good" }), `${lines(data)[0]} today`]);
     },
   };
 }
