@@ -125,9 +125,10 @@ func (d *decoder) decodeRow(message []byte, into *Batch) (err error) {
 	}
 	event := Event{Table: binary.BigEndian.Uint32(message[1:])}
 	op, rest := schema.OpInsert, message[5:]
-	if message[0] == 'U' {
+	switch message[0] {
+	case 'U':
 		op = schema.OpUpdate
-	} else if message[0] == 'D' {
+	case 'D':
 		op = schema.OpDelete
 	}
 	if op != schema.OpInsert && (rest[0] == 'K' || rest[0] == 'O') {

@@ -171,9 +171,10 @@ func (s *Stream) receive(data []byte) error {
 	batch := s.filling
 	wasEmpty, marker := batch.bytes == 0 && batch.End == 0, batch.Marker
 	var err error
-	if data[0] == pglogrepl.XLogDataByteID {
+	switch data[0] {
+	case pglogrepl.XLogDataByteID:
 		err = s.receiveData(data[1:], batch)
-	} else if data[0] == pglogrepl.PrimaryKeepaliveMessageByteID {
+	case pglogrepl.PrimaryKeepaliveMessageByteID:
 		err = s.receiveKeepalive(data[1:], batch)
 	}
 	if wasEmpty && (batch.bytes > 0 || batch.End > 0) {

@@ -129,6 +129,7 @@ func (b *mapper) overridden(a Attribute, natural Type, isKey bool, text string) 
 	isNumber := func(k Kind) bool {
 		return slices.Contains([]Kind{Int16, Int32, Int64, UInt32, Float32, Float64, Decimal}, k)
 	}
+	readable := isNumber(t.Kind) && (isNumber(natural.Kind) || a.Type.Base == pgtype.NumericOID) || t.Kind == UUID && isText(a.Type.Base)
 	switch {
 	case !ok:
 		b.fail("types", "use String, LowCardinality(String), Decimal(p,s), Int16 to Int64, Float32, Float64, UUID, or an Array of one",
@@ -138,8 +139,7 @@ func (b *mapper) overridden(a Attribute, natural Type, isKey bool, text string) 
 	case t.Kind == String && (!t.Array || a.Type.Array && !isKey), t.Kind == natural.Kind && t.Array == natural.Array && t.Kind != Decimal:
 	case isKey:
 		b.fail("types", "use String, or remove it", "%s is in the key, and as %s two keys could become one", a.Name, text)
-	case t.Array != a.Type.Array,
-		!(isNumber(t.Kind) && (isNumber(natural.Kind) || a.Type.Base == pgtype.NumericOID)) && !(t.Kind == UUID && isText(a.Type.Base)):
+	case t.Array != a.Type.Array || !readable:
 		b.fail("types", "use String, or remove it", "%s is %s, which cannot be read as %s", a.Name, a.TypeName, text)
 	}
 	return t

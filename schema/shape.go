@@ -114,6 +114,12 @@ func (s *Shape) LeafOIDs() []uint32 {
 	return oids
 }
 
+// SameColumns reports whether no column was added, dropped or altered between two shapes.
+func (s *Shape) SameColumns(other *Shape) bool {
+	return s.LastNumber == other.LastNumber &&
+		slices.EqualFunc(s.Attributes, other.Attributes, func(a, b Attribute) bool { return a.Number == b.Number && a.Xmin == b.Xmin })
+}
+
 // Sent returns the attributes that the stream carries, in its order.
 func (s *Shape) Sent() []Attribute {
 	return slices.DeleteFunc(slices.Clone(s.Attributes), func(a Attribute) bool { return a.Unsent })

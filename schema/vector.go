@@ -176,13 +176,6 @@ func (v *Vector) truncate(count int) {
 	v.ends, v.nulls = v.ends[:min(count, len(v.ends))], v.nulls[:min(count, len(v.nulls))]
 }
 
-// dropLastRow undoes the last append.
-func (v *Vector) dropLastRow() {
-	first, _ := v.elements(v.Rows() - 1)
-	v.truncate(first)
-	v.offsets = v.offsets[:max(len(v.offsets)-8, 0)]
-}
-
 // constant spells a row as a ClickHouse expression. It is built from the bytes, so that no text is parsed twice.
 func (v *Vector) constant(t Type, row int) string {
 	first, end := v.elements(row)

@@ -52,7 +52,7 @@ func decodeDocument(file, text string, into *Config) error {
 	tree, err := parser.Parse(tokens, 0)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok {
 		return d.errorAt(syntax.GetToken(), "%s", syntax.GetMessage()).
-			WithFix("mend the YAML: indent with spaces, and quote a value that holds ': ', or ${VAR} inside brackets")
+			WithFix("mend the YAML: use plain spaces, not tabs or non-breaking ones, and quote a value that holds ': ', or ${VAR} inside brackets")
 	} else if err != nil {
 		return err
 	}

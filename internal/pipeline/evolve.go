@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/jackc/pglogrepl"
 
@@ -15,15 +16,11 @@ import (
 // attribute numbers, so it is accepted only if it plainly equals the stored shape, or a later one in the catalog
 // that the copy can take in place. Otherwise the table is reloaded.
 func (s *session) admit(ctx context.Context, t *table, r *route, at pglogrepl.LSN) error {
-	shapes := s.reading.Shapes
-	if s.reading.From <= at {
-		reading, err := s.publication.Read(ctx, s.conn, []config.TableName{t.name})
-		if err != nil {
-			return err
-		}
-		shapes = reading.Shapes
+	stored := t.mirror.Table
+	current, err := s.shapeSince(ctx, t, r.relation, at)
+	if err != nil {
+		return err
 	}
-	stored, current := t.mirror.Table, shapes[t.name]
 	var change schema.Evolution
 	if current != nil && current.OID == stored.Source.OID {
 		v, err := s.judge(ctx, t, current)
@@ -56,6 +53,26 @@ func (s *session) admit(ctx context.Context, t *table, r *route, at pglogrepl.LS
 	}
 	r.admitted = true
 	return s.adoptLeaves(ctx, t, r, current)
+}
+
+// shapeSince returns the table's shape at a position or later, or nil if it is gone.
+func (s *session) shapeSince(ctx context.Context, t *table, relation *replication.Relation, at pglogrepl.LSN) (*schema.Shape, error) {
+	reading := s.reading
+	for pause := 10 * time.Millisecond; ; pause *= 4 {
+		// A commit is decoded before others can see it, for as long as a synchronous standby takes to answer.
+		shape := reading.Shapes[t.name]
+		unseen := shape != nil && relation != nil && !relation.Matches(shape) && shape.SameColumns(t.mirror.Table.Source)
+		if reading.From > at && (!unseen || pause > time.Second) {
+			return shape, nil
+		}
+		if reading.From > at {
+			time.Sleep(pause)
+		}
+		var err error
+		if reading, err = s.publication.Read(ctx, s.conn, []config.TableName{t.name}); err != nil {
+			return nil, err
+		}
+	}
 }
 
 // adoptLeaves stores the new partitions that changes are coming from, so that it is noticed if they go again.

@@ -28,8 +28,8 @@ func (p *Pipeline) Wait(ctx context.Context) error {
 		return err
 	}
 	defer replication.Close(conn)
-	var system string
-	if err := conn.QueryRow(ctx, "SELECT system_identifier::text FROM pg_control_system()").Scan(&system); err != nil {
+	var system int64
+	if err := conn.QueryRow(ctx, "SELECT system_identifier FROM pg_control_system()").Scan(&system); err != nil {
 		return err
 	}
 	marker, err := replication.Mark(ctx, conn, p.Config.Name)
@@ -55,7 +55,7 @@ func (p *Pipeline) Wait(ctx context.Context) error {
 			pending = "ClickHouse does not answer: " + err.Error()
 		case state.Halt != nil && len(state.Requests) == 0:
 			pending = state.Halt.Error.Error()
-		case state.SystemID == system:
+		case state.SystemID == fmt.Sprint(uint64(system)):
 			var problems error
 			if pending, problems = p.outstanding(state, progress, marker); pending == "" {
 				return problems
