@@ -66,11 +66,11 @@ func (r *Report) judgeServer(s server) {
 		finding := fault.New("wal_level is %s, and streaming changes needs logical", s.walLevel)
 		switch {
 		case s.rds:
-			finding.WithFix("set rds.logical_replication to 1 in the parameter group, and reboot the instance")
+			finding = finding.WithFix("set rds.logical_replication to 1 in the parameter group, and reboot the instance")
 		case s.cloudSQL:
-			finding.WithFix("set the flag cloudsql.logical_decoding to on, which restarts the instance")
+			finding = finding.WithFix("set the flag cloudsql.logical_decoding to on, which restarts the instance")
 		default:
-			finding.WithFix("change it, and restart PostgreSQL").WithSQL("ALTER SYSTEM SET wal_level = logical;")
+			finding = finding.WithFix("change it, and restart PostgreSQL").WithSQL("ALTER SYSTEM SET wal_level = logical;")
 		}
 		r.add(Fatal, finding)
 	}
