@@ -34,11 +34,13 @@ type topic struct {
 	holders int
 	viewers map[chan<- struct{}]bool
 	latest  *json.RawMessage
+	// due is since when a refresh has been waiting for its turn, or zero. waited is how long the last one did.
+	due    time.Time
+	waited time.Duration
 }
 
 // watch signals each new answer to the question, whose key names it uniquely, until ctx ends.
-// The returned function gives the latest answer, or nil before the first.
-func (h *hub) watch(ctx context.Context, key string, q question, signal chan<- struct{}) (latest func() *json.RawMessage, err error) {
+func (h *hub) watch(ctx context.Context, key string, q question, signal chan<- struct{}) (*topic, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	t := h.topics[key]
@@ -56,11 +58,28 @@ func (h *hub) watch(ctx context.Context, key string, q question, signal chan<- s
 	context.AfterFunc(ctx, func() {
 		time.AfterFunc(linger, func() { h.release(key, t, signal) })
 	})
-	return func() *json.RawMessage {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		return t.latest
-	}, nil
+	return t, nil
+}
+
+// read gives a topic's latest answer, nil before the first, and how much later than the data its refreshes come.
+func (h *hub) read(t *topic) (answer *json.RawMessage, delay time.Duration) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !t.due.IsZero() {
+		delay = time.Since(t.due)
+	}
+	return t.latest, max(delay, t.waited)
+}
+
+// queue notes that a topic has begun or ceased to wait for a refresh.
+func (h *hub) queue(t *topic, waiting bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if waiting {
+		t.due = time.Now()
+	} else if !t.due.IsZero() {
+		t.due, t.waited = time.Time{}, time.Since(t.due)
+	}
 }
 
 func (h *hub) release(key string, t *topic, signal chan<- struct{}) {
@@ -78,6 +97,7 @@ func (h *hub) keepFresh(ctx context.Context, t *topic, q question) {
 	for ask := q.lane.run; ctx.Err() == nil; ask = q.lane.refresh {
 		var awaitChange func(context.Context) bool
 		data, err := ask(ctx, func(ctx context.Context) (any, error) {
+			h.queue(t, false)
 			// Begun before the query, so that a change during it is not missed.
 			if q.changes != nil {
 				awaitChange = q.changes()
@@ -99,6 +119,7 @@ func (h *hub) keepFresh(ctx context.Context, t *topic, q question) {
 			<-quiet.Done()
 		}
 		end()
+		h.queue(t, true)
 	}
 }
 

@@ -37,13 +37,14 @@ func TestAChangeIsPushedAtOnceAndWorkEndsWithTheLastViewer(t *testing.T) {
 			answer:  func(context.Context) (any, error) { return answers.Add(1), nil },
 		}
 		viewing, leave := context.WithCancel(t.Context())
-		latest, _ := newTestHub(t.Context()).watch(viewing, "q", q, make(chan struct{}, 1))
+		h := newTestHub(t.Context())
+		watched, _ := h.watch(viewing, "q", q, make(chan struct{}, 1))
 		synctest.Wait()
 		publish(2, 1)
 		publish(3, 3)
 		publish(4, 3)
-		if got := string(*latest()); got != `{"data":2}` {
-			t.Errorf("just after one change to the rows the answer is %s", got)
+		if got, delay := h.read(watched); string(*got) != `{"data":2}` || delay > 0 {
+			t.Errorf("just after one change to the rows the answer is %s, %s late", *got, delay)
 		}
 
 		leave()
@@ -69,6 +70,10 @@ func TestRefreshesTakeAFifthOfTheTimeAndLeaveNoQuestionOut(t *testing.T) {
 			}}, make(chan struct{}, 1))
 		}
 		time.Sleep(period)
+		// One round of all the questions takes 30 s, of which each waits 1 s for its time to come.
+		if _, delay := h.read(h.topics["0"]); delay.Round(time.Second) != 29*time.Second {
+			t.Errorf("pages are told that their updates come %s late", delay)
+		}
 		end()
 		time.Sleep(2 * linger)
 		fair := int64(period / (restFactor + 1) / cost / time.Duration(len(answers)))

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"sync/atomic"
 	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
 )
 
 const (
@@ -20,7 +22,7 @@ var errBusy = errors.New("too many queries are waiting")
 
 // lane bounds what one class of queries may take of ClickHouse, which the stream needs too. What a person
 // has just asked for runs as soon as there is a slot. Refreshes of open pages go one by one and take a
-// fifth of the time at most, so more viewers mean rarer updates and never more load.
+// fifth of the time at most, so more viewers mean rarer updates.
 type lane struct {
 	slots      chan struct{}
 	waiting    atomic.Int32
@@ -70,7 +72,8 @@ func (l *lane) refresh(ctx context.Context, answer answerFunc) (any, error) {
 		began := time.Now()
 		// A query that hangs on an unreachable server must not keep the pages stale long after it is back.
 		defer func() { l.pace.charge(min((restFactor+1)*time.Since(began), queryTimeout)) }()
-		return answer(ctx)
+		// On one thread, the time that a query takes bounds the CPU that it takes.
+		return answer(clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"max_threads": 1})))
 	})
 }
 

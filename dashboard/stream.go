@@ -35,11 +35,11 @@ func (s *server) serveStream(w http.ResponseWriter, r *http.Request) {
 	}
 
 	signal := make(chan struct{}, 1)
-	answers := make([]func() *json.RawMessage, len(r.Form["watch"]))
+	topics := make([]*topic, len(r.Form["watch"]))
 	for i, path := range r.Form["watch"] {
 		var err error
 		key, q := s.watched(path)
-		if answers[i], err = s.hub.watch(r.Context(), key, q, signal); err != nil {
+		if topics[i], err = s.hub.watch(r.Context(), key, q, signal); err != nil {
 			s.fail(w, err)
 			return
 		}
@@ -50,17 +50,19 @@ func (s *server) serveStream(w http.ResponseWriter, r *http.Request) {
 	control := http.NewResponseController(w)
 	beat := time.NewTicker(heartbeat)
 	defer beat.Stop()
-	sent := make([]*json.RawMessage, len(answers))
+	sent := make([]*json.RawMessage, len(topics))
 	for greet := true; ; {
 		_ = control.SetWriteDeadline(time.Now().Add(writeTimeout))
-		if greet {
-			fmt.Fprintf(w, "data: {\"started\":%q}\n\n", s.site.Started)
-		}
-		for i, latest := range answers {
-			if answer := latest(); answer != sent[i] {
+		var longest time.Duration
+		for i, t := range topics {
+			answer, delay := s.hub.read(t)
+			if longest = max(longest, delay); answer != sent[i] {
 				sent[i] = answer
 				fmt.Fprintf(w, "data: {\"index\":%d,\"answer\":%s}\n\n", i, *answer)
 			}
+		}
+		if greet {
+			fmt.Fprintf(w, "data: {\"started\":%q,\"delay_seconds\":%d}\n\n", s.site.Started, longest/time.Second)
 		}
 		if control.Flush() != nil {
 			return

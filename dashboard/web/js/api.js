@@ -4,6 +4,7 @@ const RETRY_MS = 1000;
 // The server sends something every 5 s.
 const SILENCE_MS = 15_000;
 
+/** @typedef {{started: string, delay_seconds: number}} Heartbeat The delay is how long updates wait behind those of other pages. */
 /** @typedef {Record<string, string | number | string[] | undefined>} Parameters */
 
 /**
@@ -48,7 +49,7 @@ export class Live {
   #timer = 0;
   #onContact;
 
-  /** @param {(started: string | null) => void} onContact Gets the server's start time, or null when contact is lost. */
+  /** @param {(heartbeat: Heartbeat | null) => void} onContact Gets null when contact is lost. */
   constructor(onContact) {
     this.#onContact = onContact;
     // A hidden tab costs the server nothing, and leaves the browser's few connections to the others.
@@ -96,7 +97,7 @@ export class Live {
       if (signal.aborted) return;
       clearTimeout(this.#timer);
       this.#timer = setTimeout(lost, SILENCE_MS);
-      if (event.started) this.#onContact(event.started);
+      if (event.started) this.#onContact(event);
       for (const watch of [...this.#watches]) {
         if (watch.path === paths[event.index]) queueMicrotask(() => watch.listener(event.answer));
       }
@@ -109,7 +110,7 @@ export class Live {
  * Yields the stream's events until it ends or breaks. EventSource would put the questions in the URL, too long for some proxies.
  * @param {string[]} paths
  * @param {AbortSignal} signal
- * @returns {AsyncGenerator<{started?: string, index: number, answer: Answer<any>}>}
+ * @returns {AsyncGenerator<Heartbeat & {index: number, answer: Answer<any>}>}
  */
 async function* events(paths, signal) {
   try {

@@ -30,10 +30,10 @@ function startTheme() {
 /** @param {Site} site */
 function start(site) {
   const freshness = new Freshness();
-  const live = new Live((started) => {
+  const live = new Live((heartbeat) => {
     // Another process may have another config.
-    if (started && started !== site.started) location.reload();
-    freshness.contact(started !== null);
+    if (heartbeat && heartbeat.started !== site.started) location.reload();
+    freshness.contact(heartbeat !== null, heartbeat?.delay_seconds ?? 0);
   });
   const filters = new Filters();
   const heading = h("div");

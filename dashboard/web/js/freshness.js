@@ -15,6 +15,7 @@ export class Freshness {
   /** @type {Rollup | undefined} */
   #rollup;
   #connected = true;
+  #delay = 0;
   #heardAt = Date.now();
 
   /** @param {Rollup | undefined} rollup The one on the page. */
@@ -29,8 +30,9 @@ export class Freshness {
     this.#render();
   }
 
-  /** @param {boolean} connected */
-  contact(connected) {
+  /** @param {boolean} connected @param {number} delay The seconds that the page's updates wait on the server. */
+  contact(connected, delay) {
+    this.#delay = delay;
     if (this.#connected || connected) this.#heardAt = Date.now();
     this.#connected = connected;
     this.#render();
@@ -41,16 +43,16 @@ export class Freshness {
       const text = `These figures are from ${time(this.#heardAt, "moment")}. The page will catch up by itself when waltide answers again.`;
       show("Offline", "", "stale", [{ tone: "bad", title: "No contact with waltide", text }]);
     } else if (this.#status) {
-      assess(this.#status, this.#rollup);
+      assess(this.#status, this.#rollup, this.#delay);
     }
   }
 }
 
-/** @param {Status} status @param {Rollup | undefined} rollup */
-function assess(status, rollup) {
+/** @param {Status} status @param {Rollup | undefined} rollup @param {number} delay */
+function assess(status, rollup, delay) {
   const progress = status.rollups?.find(({ name }) => name === rollup?.name);
   const table = status.tables?.find(({ name }) => name === rollup?.table);
-  const lag = Math.max(status.lag_seconds ?? 0, progress?.lag_seconds ?? 0);
+  const lag = delay + Math.max(status.lag_seconds ?? 0, progress?.lag_seconds ?? 0);
   const behind = lag > (rollup?.freshness_seconds || BEHIND_SECONDS);
   const doubts = (status.checks ?? []).filter((check) => check.blocking && !check.passed && (!rollup || check.rollups?.includes(rollup.name)));
   const stopped = status.phase === "stopped" || table?.state === "stopped" || Boolean(progress?.problem);
