@@ -160,7 +160,9 @@ func (s *soak) measure() {
 	s.victim.wait()
 	s.survivor.wait()
 	// Resident memory swings with the collector up to its bound, so a leak is looked for in what a collection leaves.
-	s.survivor.get("/debug/pprof/heap?gc=1")
+	for range 2 { // the second empties the pools
+		s.survivor.get("/debug/pprof/heap?gc=1")
+	}
 	for _, name := range []string{"go_memstats_heap_alloc_bytes", "go_goroutines", "process_open_fds"} {
 		s.levels[name] = append(s.levels[name], s.survivor.metric(name))
 	}
