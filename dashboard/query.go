@@ -95,6 +95,7 @@ func (s *server) restatedDays(p parameters) (question, error) {
 	sel, err := s.selection(p)
 	return s.ofRollups(s.quick, func(ctx context.Context) (any, error) {
 		q := sel.at(time.Now().In(sel.zone))
+		var values sink.Parameters
 		conditions := []string{"1"}
 		if !q.From.IsZero() {
 			conditions = append(conditions, "bucket >= toDate32("+sink.Literal(q.From.Format(time.DateOnly))+")")
@@ -105,7 +106,7 @@ func (s *server) restatedDays(p parameters) (question, error) {
 		for _, f := range q.Filters {
 			allowed := []string{fmt.Sprintf("%t AND isNull(%s)", f.Null, sink.Quote(f.Dimension))}
 			for _, value := range f.Values {
-				allowed = append(allowed, "toString("+sink.Quote(f.Dimension)+") = "+sink.Literal(value))
+				allowed = append(allowed, "toString("+sink.Quote(f.Dimension)+") = "+values.Add(value))
 			}
 			conditions = append(conditions, "("+strings.Join(allowed, " OR ")+")")
 		}
@@ -113,7 +114,7 @@ func (s *server) restatedDays(p parameters) (question, error) {
 			Day   string `ch:"_day"`
 			Times uint64 `ch:"_times"`
 		}
-		err := s.Store.Conn.Select(ctx, &counted, fmt.Sprintf(
+		err := s.Store.Conn.Select(values.Bind(ctx), &counted, fmt.Sprintf(
 			"SELECT toString(bucket) AS _day, count() AS _times FROM %s WHERE %s GROUP BY bucket ORDER BY bucket DESC LIMIT %d",
 			sink.Quote(sel.rollup.Name+"_restatements"), strings.Join(conditions, " AND "), maxJSONRows))
 		days := map[string]uint64{}

@@ -65,7 +65,8 @@ func (s *server) versions(p parameters) (question, error) {
 		if err != nil {
 			return nil, err
 		}
-		result, err := s.reader.Select(ctx, versionsSQL(mirror, key), sel.zone, maxVersions)
+		sql, values := versionsSQL(mirror, key)
+		result, err := s.reader.Select(ctx, sql, sel.zone, maxVersions, values...)
 		if err != nil {
 			return nil, err
 		}
@@ -118,7 +119,7 @@ func (s *server) muchChanged(ctx context.Context, mirror *schema.Table) ([]strin
 }
 
 // versionsSQL reads newest first. History may lack a row as it was last reloaded, so the mirror is read too.
-func versionsSQL(mirror *schema.Table, key []string) string {
+func versionsSQL(mirror *schema.Table, key []string) (sql string, values sink.Parameters) {
 	conditions := []string{"_cdc_op NOT IN ('TRUNCATE', 'RELOAD')"}
 	if key == nil {
 		conditions = []string{"0"}
@@ -129,7 +130,7 @@ func versionsSQL(mirror *schema.Table, key []string) string {
 			text = at.UTC().Format("2006-01-02 15:04:05.000000")
 		}
 		conditions = append(conditions, fmt.Sprintf("%s = accurateCastOrNull(%s, %s)",
-			sink.Quote(column.Name), sink.Literal(text), sink.Literal(column.Type.Wire().String())))
+			sink.Quote(column.Name), values.Add(text), sink.Literal(column.Type.Wire().String())))
 	}
 	from := func(name string) string {
 		return fmt.Sprintf("SELECT %s, _cdc_op, _cdc_committed_at, _cdc_version\n  FROM %s\n  WHERE %s",
@@ -140,5 +141,5 @@ func versionsSQL(mirror *schema.Table, key []string) string {
 		sources += "\n  UNION ALL\n  " + from(sink.History(mirror))
 	}
 	// A change has two ordinals. Of a row that moved in the sort order, this keeps the row and not the tombstone before it.
-	return "SELECT * FROM (\n  " + sources + ")\nORDER BY _cdc_version DESC LIMIT 1 BY intDiv(_cdc_version + 1, 2)"
+	return "SELECT * FROM (\n  " + sources + ")\nORDER BY _cdc_version DESC LIMIT 1 BY intDiv(_cdc_version + 1, 2)", values
 }

@@ -39,7 +39,7 @@ func (r *Reader) Restatements(ctx context.Context, q Query) (*Result, error) {
 		}
 		sql := fmt.Sprintf("SELECT %s\nFROM %s WHERE %s%s", out.list(), r.store.Qualified(l.name("ledger")),
 			and("_entry > 0", s.holds("_bucket", days), s.condition, differs(measures)), order)
-		return r.fetch(ctx, sql, out.columns, out.types, l.location(), q.Limit)
+		return r.fetch(ctx, sql, s.parameters, out.columns, out.types, l.location(), q.Limit)
 	})
 }
 
@@ -50,13 +50,14 @@ func (r *Reader) Values(ctx context.Context, rollup, dimension, search string, l
 		if err != nil {
 			return nil, err
 		}
+		var parameters sink.Parameters
 		matches := always
 		if search = strings.TrimSpace(search); search != "" {
-			matches = "positionCaseInsensitiveUTF8(toString(" + d.column() + "), " + sink.Literal(search) + ") > 0"
+			matches = "positionCaseInsensitiveUTF8(toString(" + d.column() + "), " + parameters.Add(search) + ") > 0"
 		}
 		sql := fmt.Sprintf("SELECT %s FROM %s FINAL PREWHERE %s WHERE _rows > 0 GROUP BY %[1]s ORDER BY sum(_rows) DESC, %[1]s",
 			d.column(), l.table(days), and(l.layer(days, false), matches))
-		return r.fetch(ctx, sql, []Column{{Name: d.column()}}, []columnType{d.Type}, l.location(), limit)
+		return r.fetch(ctx, sql, parameters, []Column{{Name: d.column()}}, []columnType{d.Type}, l.location(), limit)
 	})
 	if err != nil {
 		return nil, err
@@ -95,5 +96,5 @@ func (r *Reader) Rows(ctx context.Context, q Query) (*Result, error) {
 	}
 	sql := fmt.Sprintf("SELECT %s\nFROM %s FINAL\nWHERE %s%s", commas(out.values), r.store.Qualified(sink.Versions(d.table)),
 		and(d.within(s.span), d.where.sql, s.condition), order)
-	return r.fetch(ctx, sql, out.columns, out.types, served.location(), q.Limit)
+	return r.fetch(ctx, sql, s.parameters, out.columns, out.types, served.location(), q.Limit)
 }

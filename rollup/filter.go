@@ -23,6 +23,8 @@ var decimalNumber = regexp.MustCompile(`^[+-]?\d{1,56}(\.\d{1,20})?$`)
 type selection struct {
 	span
 	condition string
+	// parameters holds the text that condition refers to.
+	parameters sink.Parameters
 	// pinned gives the one value of each dimension that is allowed no other.
 	pinned map[string]string
 }
@@ -40,7 +42,7 @@ func (l *layout) selection(c config.Rollup, q Query, column func(dimension) stri
 		if err != nil {
 			return s, err
 		}
-		condition, err := f.condition(d, column(d), zone)
+		condition, err := f.condition(d, column(d), zone, &s.parameters)
 		if err != nil {
 			return s, err
 		}
@@ -52,13 +54,13 @@ func (l *layout) selection(c config.Rollup, q Query, column func(dimension) stri
 	return s, nil
 }
 
-func (f Filter) condition(d dimension, column string, zone *time.Location) (string, error) {
+func (f Filter) condition(d dimension, column string, zone *time.Location, parameters *sink.Parameters) (string, error) {
 	if len(f.Values) > maxFilterValues {
 		return "", fault.New("the filter on %s has more than %d values", d.Name, maxFilterValues).WithFix("group by it instead")
 	}
 	var constants, allowed []string
 	for _, text := range f.Values {
-		value, ok := constant(text, d.Type, zone)
+		value, ok := constant(text, d.Type, zone, parameters)
 		if !ok {
 			return "", fault.New("%.80q cannot be a value of %s, whose type is %s", text, d.Name, d.Type.plain()).WithFix("correct the filter")
 		}
@@ -77,8 +79,8 @@ func (f Filter) condition(d dimension, column string, zone *time.Location) (stri
 	return condition, nil
 }
 
-// constant turns a person's text into a constant of a type. Text itself is taken as it is, spaces and all.
-func constant(text string, t columnType, zone *time.Location) (string, bool) {
+// constant turns a person's text into a constant of a type. Text itself is a parameter, spaces and all.
+func constant(text string, t columnType, zone *time.Location, parameters *sink.Parameters) (string, bool) {
 	trimmed := strings.TrimSpace(text)
 	switch t.kind() {
 	case Integer:
@@ -103,5 +105,5 @@ func constant(text string, t columnType, zone *time.Location) (string, bool) {
 		id, err := uuid.Parse(trimmed)
 		return sink.Literal(id.String()), err == nil
 	}
-	return sink.Literal(text), true
+	return parameters.Add(text), true
 }

@@ -52,7 +52,7 @@ func (r *Reader) Query(ctx context.Context, q Query) (*Result, error) {
 		if err != nil {
 			return nil, err
 		}
-		return r.fetch(ctx, sql+order, out.columns, out.types, l.location(), q.Limit)
+		return r.fetch(ctx, sql+order, s.parameters, out.columns, out.types, l.location(), q.Limit)
 	})
 }
 

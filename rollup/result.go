@@ -80,12 +80,12 @@ func (v Value) Float() float64 {
 }
 
 // Select runs any SELECT that has no SETTINGS or FORMAT of its own, and returns up to limit rows with times in zone.
-func (r *Reader) Select(ctx context.Context, sql string, zone *time.Location, limit int) (*Result, error) {
+func (r *Reader) Select(ctx context.Context, sql string, zone *time.Location, limit int, parameters ...string) (*Result, error) {
 	var described []struct {
 		Name string `ch:"name"`
 		Type string `ch:"type"`
 	}
-	if err := r.store.Conn.Select(ctx, &described, "DESCRIBE ("+sql+"\n) SETTINGS describe_compact_output = 1"); err != nil {
+	if err := r.store.Conn.Select(sink.Parameters(parameters).Bind(ctx), &described, "DESCRIBE ("+sql+"\n) SETTINGS describe_compact_output = 1"); err != nil {
 		return nil, err
 	}
 	var columns []Column
@@ -93,11 +93,11 @@ func (r *Reader) Select(ctx context.Context, sql string, zone *time.Location, li
 	for _, c := range described {
 		columns, types = append(columns, Column{Name: c.Name, Role: RoleColumn}), append(types, columnType(c.Type))
 	}
-	return r.fetch(ctx, sql, columns, types, zone, limit)
+	return r.fetch(ctx, sql, parameters, columns, types, zone, limit)
 }
 
 // fetch has the server turn values into text, since the driver loses distant times and boxes every number.
-func (r *Reader) fetch(ctx context.Context, sql string, columns []Column, types []columnType, zone *time.Location, limit int) (*Result, error) {
+func (r *Reader) fetch(ctx context.Context, sql string, parameters sink.Parameters, columns []Column, types []columnType, zone *time.Location, limit int) (*Result, error) {
 	if limit <= 0 || limit > MaxRows {
 		limit = MaxRows
 	}
@@ -109,12 +109,12 @@ func (r *Reader) fetch(ctx context.Context, sql string, columns []Column, types 
 		}
 		texts[i] = cast("toString("+texts[i]+")", "Nullable(String)")
 	}
-	rows, err := r.store.Conn.Query(ctx, fmt.Sprintf("SELECT %s FROM (%s\n) LIMIT %d", commas(texts), sql, limit+1))
+	rows, err := r.store.Conn.Query(parameters.Bind(ctx), fmt.Sprintf("SELECT %s FROM (%s\n) LIMIT %d", commas(texts), sql, limit+1))
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	result := &Result{Columns: columns, Rows: [][]Value{}, SQL: sql}
+	result := &Result{Columns: columns, Rows: [][]Value{}, SQL: parameters.Inline(sql)}
 	cells, targets := make([]*string, len(columns)), make([]any, len(columns))
 	for i := range cells {
 		targets[i] = &cells[i]

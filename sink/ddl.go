@@ -56,7 +56,7 @@ func (s *Store) createVersions(table *schema.Table, target string) string {
 	// Rollups find new versions, and look-ups find keys, without the help of the sort key.
 	indexes := []string{"INDEX _cdc_by_version _cdc_version TYPE minmax GRANULARITY 1"}
 	if !slices.Equal(table.SortKey, table.Key) {
-		indexes = append(indexes, "INDEX _cdc_by_key "+Quote(table.Columns[table.Key[0]].Name)+" TYPE minmax GRANULARITY 1")
+		indexes = append(indexes, keyIndex(table))
 	}
 	partition := ""
 	if table.Time >= 0 {
@@ -68,10 +68,14 @@ func (s *Store) createVersions(table *schema.Table, target string) string {
 		Names(table.Pick(table.SortKey)), settings(table), Literal(s.Owner()))
 }
 
+func keyIndex(table *schema.Table) string {
+	return "INDEX _cdc_by_key " + Quote(table.Columns[table.Key[0]].Name) + " TYPE minmax GRANULARITY 1"
+}
+
 // createLog makes the history or the journal. Neither is partitioned, so that one block lands whole or not at all.
 func (s *Store) createLog(table *schema.Table, name string) string {
-	return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s (%s,\n%s)\nENGINE = MergeTree ORDER BY _cdc_version\nSETTINGS %s\nCOMMENT %s",
-		Quote(name), list(table.Columns, definition), metaColumns, settings(table), Literal(s.Owner()))
+	return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s (%s,\n%s,\n%s)\nENGINE = MergeTree ORDER BY _cdc_version\nSETTINGS %s\nCOMMENT %s",
+		Quote(name), list(table.Columns, definition), metaColumns, keyIndex(table), settings(table), Literal(s.Owner()))
 }
 
 // CreateView is the statement that makes the view of current rows. A row's tombstone lies in the row's own
