@@ -65,7 +65,7 @@ func parseURL(text string) (*clickhouse.Options, error) {
 		options.Settings = clickhouse.Settings{}
 	}
 	options.Auth.Database = cmp.Or(options.Auth.Database, "default")
-	options.DialTimeout = cmp.Or(options.DialTimeout, dialTimeout)
+	options.DialTimeout, options.DialContext = cmp.Or(options.DialTimeout, dialTimeout), dialWithin(options.TLS)
 	options.MaxOpenConns, options.MaxIdleConns = maxConnections, 16
 	return options, nil
 }
@@ -102,6 +102,8 @@ func explainConnect(options *clickhouse.Options, err error) *fault.Error {
 	case strings.Contains(err.Error(), "unexpected packet") || strings.HasSuffix(address, ":8123") || strings.HasSuffix(address, ":8443"):
 		return fault.New("%s does not speak ClickHouse's native protocol; it may be the HTTP port", address).
 			WithFix("use the native port, usually 9000, or 9440 with ?secure=true")
+	case errors.Is(err, net.ErrClosed): // by dialWithin
+		err = errors.New("it does not answer")
 	}
 	return fault.New("cannot reach ClickHouse at %s: %s", address, err).
 		WithFix("check that the server is up, and the host and native port (usually 9000) in the clickhouse URL")

@@ -31,7 +31,9 @@ func TestF10HugeValueStaysInBounds(t *testing.T) {
 	t.Parallel()
 	size := scale(20_000_000, 100_000_000)
 	r, _ := rigWithPostgres(t, nil)
-	insert := func(id int) { r.sql(fmt.Sprintf("INSERT INTO t VALUES (%d, 0, repeat(md5('%[1]d'), %d))", id, size/32)) }
+	insert := func(id int) {
+		r.sql(fmt.Sprintf("INSERT INTO t VALUES (%d, 0, repeat(md5('%[1]d'), %d))", id, size/32))
+	}
 	r.sql("CREATE TABLE t (id int PRIMARY KEY, n int, big text)")
 	insert(1)
 	r.configure("tables: [{name: t, history: true}]")

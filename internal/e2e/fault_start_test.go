@@ -114,7 +114,9 @@ func TestF12WrongClickHouseIsNamedAtFirstStart(t *testing.T) {
 			r.newLink(&r.clickhouseAs).silence()
 			r.refusesToStart("cannot reach ClickHouse")
 		},
-		"privilege": func(r *rig) { r.refusesToStart("lacks a privilege", "GRANT SELECT, INSERT", "TABLE ENGINE ON MergeTree") },
+		"privilege": func(r *rig) {
+			r.refusesToStart("lacks a privilege", "GRANT SELECT, INSERT", "TABLE ENGINE ON MergeTree")
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRigOn(t, testdb.Database(source), source, server.URL("analytics"))
