@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -29,6 +30,8 @@ import (
 var (
 	servers testdb.Shared
 	binary  string
+	// stackLine matches the start of a goroutine in a dump, and waltide's own frames.
+	stackLine = regexp.MustCompile(`(?m)^goroutine \d+ .*\[(select|chan|IO|sleep|sync|run).*|/(pipeline|sink|replication|snapshot|rollup)/\w+\.go:\d+`)
 )
 
 func TestMain(m *testing.M) {
@@ -271,7 +274,14 @@ func (r *rig) spawn(args ...string) *process {
 		_ = p.cmd.Wait()
 		close(p.ended)
 	}()
-	r.t.Cleanup(func() { p.signal(syscall.SIGKILL) })
+	r.t.Cleanup(func() {
+		if before := len(r.log.String()); r.t.Failed() { // where it stands, in case it hangs
+			p.signal(syscall.SIGQUIT)
+			r.t.Logf("waltide's goroutines:\n%s", strings.Join(stackLine.FindAllString(r.log.String()[before:], -1), "\n"))
+			r.log.truncate(before)
+		}
+		p.signal(syscall.SIGKILL)
+	})
 	return p
 }
 
@@ -315,6 +325,12 @@ func (b *syncBuffer) Write(p []byte) (int, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.buffer.Write(p)
+}
+
+func (b *syncBuffer) truncate(length int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.buffer.Truncate(length)
 }
 
 func (b *syncBuffer) String() string {
