@@ -34,7 +34,9 @@ func TestAlterationsCanBeRepeatedFromAnyStep(t *testing.T) {
 
 func applyAlteration(t *testing.T, columns []storedColumn, statement string) []storedColumn {
 	names := strings.Split(statement, "`")
-	find := func(name string) int { return slices.IndexFunc(columns, func(c storedColumn) bool { return c.Name == name }) }
+	find := func(name string) int {
+		return slices.IndexFunc(columns, func(c storedColumn) bool { return c.Name == name })
+	}
 	switch at := find(names[3]); {
 	case strings.Contains(statement, "RENAME") && at >= 0 && find(names[5]) < 0:
 		columns[at].Name = names[5]

@@ -9,6 +9,7 @@ import (
 
 	"github.com/waltide/waltide/checks"
 	"github.com/waltide/waltide/internal/fault"
+	"github.com/waltide/waltide/internal/pipeline"
 )
 
 func checkCommand(g *globals) *cobra.Command {
@@ -19,12 +20,7 @@ func checkCommand(g *globals) *cobra.Command {
 		Long:    "Reads ClickHouse alone, and is right under live writes. Exits 1 if a check fails, and 2 if one has nothing to check yet.",
 		Example: "  waltide wait && waltide check",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			p, err := g.open(cmd.Context())
-			if err != nil {
-				return err
-			}
-			defer p.Close()
+		RunE: g.withPipeline(func(cmd *cobra.Command, p *pipeline.Pipeline, _ []string) error {
 			if err := p.Store.Check(cmd.Context()); err != nil {
 				return err
 			}
@@ -46,7 +42,7 @@ func checkCommand(g *globals) *cobra.Command {
 				return fault.New("some checks had nothing to check yet").WithFix("with `waltide run` up, run: waltide wait && waltide check")
 			}
 			return nil
-		},
+		}),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the results as JSON")
 	return cmd

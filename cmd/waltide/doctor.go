@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/waltide/waltide/checks/preflight"
+	"github.com/waltide/waltide/internal/pipeline"
 )
 
 func doctorCommand(g *globals) *cobra.Command {
@@ -19,12 +20,7 @@ func doctorCommand(g *globals) *cobra.Command {
 		Long:    "Each finding comes with its fix. Exits 1 if `run` would refuse to start or leave a table out, and 2 if a server does not let waltide in.",
 		Example: "  waltide doctor\n  waltide doctor --sql > for_the_dba.sql",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			p, err := g.open(cmd.Context())
-			if err != nil {
-				return err
-			}
-			defer p.Close()
+		RunE: g.withPipeline(func(cmd *cobra.Command, p *pipeline.Pipeline, _ []string) (err error) {
 			report, out := p.Preflight(cmd.Context()), cmd.OutOrStdout()
 			switch {
 			case asJSON:
@@ -42,7 +38,7 @@ func doctorCommand(g *globals) *cobra.Command {
 				return errFinding
 			}
 			return err
-		},
+		}),
 	}
 	cmd.Flags().BoolVar(&asSQL, "sql", false, "print the fixes as a script for a DBA to run with psql")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the findings as JSON")

@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
@@ -91,6 +92,18 @@ func (g *globals) open(ctx context.Context) (*pipeline.Pipeline, error) {
 		return nil, err
 	}
 	return g.openConfig(ctx, cfg)
+}
+
+// withPipeline makes a command's body of a function that needs the pipeline.
+func (g *globals) withPipeline(run func(*cobra.Command, *pipeline.Pipeline, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		p, err := g.open(cmd.Context())
+		if err != nil {
+			return err
+		}
+		defer p.Close()
+		return run(cmd, p, args)
+	}
 }
 
 func (g *globals) openConfig(ctx context.Context, cfg *config.Config) (*pipeline.Pipeline, error) {

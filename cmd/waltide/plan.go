@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/waltide/waltide/checks/preflight"
+	"github.com/waltide/waltide/internal/pipeline"
 )
 
 func planCommand(g *globals) *cobra.Command {
@@ -15,13 +16,8 @@ func planCommand(g *globals) *cobra.Command {
 		Short:   "Print what `run` would create, alter or reload; change nothing",
 		Example: "  waltide plan --config next.yaml",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: g.withPipeline(func(cmd *cobra.Command, p *pipeline.Pipeline, _ []string) error {
 			ctx, out := cmd.Context(), cmd.OutOrStdout()
-			p, err := g.open(ctx)
-			if err != nil {
-				return err
-			}
-			defer p.Close()
 			report := p.Preflight(ctx)
 			if err := report.Err(); err != nil {
 				return err
@@ -40,6 +36,6 @@ func planCommand(g *globals) *cobra.Command {
 				}
 			}
 			return nil
-		},
+		}),
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/waltide/waltide/checks"
 	"github.com/waltide/waltide/internal/config"
 	"github.com/waltide/waltide/internal/fault"
+	"github.com/waltide/waltide/internal/pipeline"
 	"github.com/waltide/waltide/rollup"
 )
 
@@ -34,12 +35,7 @@ func queryCommand(g *globals) *cobra.Command {
   waltide query risk --from yesterday --to today --format csv
   waltide query risk approved_cents --restatements`,
 		Args: cobra.MinimumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			p, err := g.open(cmd.Context())
-			if err != nil {
-				return err
-			}
-			defer p.Close()
+		RunE: g.withPipeline(func(cmd *cobra.Command, p *pipeline.Pipeline, args []string) error {
 			r, mistake := p.Config.Rollup(args[0])
 			if mistake != nil {
 				return mistake
@@ -73,7 +69,7 @@ func queryCommand(g *globals) *cobra.Command {
 				return err
 			}
 			return write(result, cmd.OutOrStdout())
-		},
+		}),
 	}
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.measures, "measures", nil, "the measures, as an alternative to arguments (default all)")

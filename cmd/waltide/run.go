@@ -38,14 +38,9 @@ func runCommand(g *globals) *cobra.Command {
 		Example: `  waltide run
   waltide run --source postgres://cdc@db/app --clickhouse clickhouse://ch:9000/analytics --table payments.transactions`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			p, err := g.open(cmd.Context())
-			if err != nil {
-				return err
-			}
-			defer p.Close()
+		RunE: g.withPipeline(func(cmd *cobra.Command, p *pipeline.Pipeline, _ []string) error {
 			return serve(cmd.Context(), cmd.OutOrStdout(), p, flags, nil)
-		},
+		}),
 	}
 	flags.register(cmd.Flags())
 	return cmd

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/waltide/waltide/internal/pipeline"
 	"github.com/waltide/waltide/internal/status"
 )
 
@@ -21,13 +22,8 @@ func statusCommand(g *globals) *cobra.Command {
 		Long:    "Works whether or not `run` is up. Exits 0 if the pipeline is healthy, 1 if it is not, and 2 if a server does not answer.",
 		Example: "  waltide status --watch\n  waltide status --json | jq .lag_seconds",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: g.withPipeline(func(cmd *cobra.Command, p *pipeline.Pipeline, _ []string) (err error) {
 			ctx, out := cmd.Context(), cmd.OutOrStdout()
-			p, err := g.open(ctx)
-			if err != nil {
-				return err
-			}
-			defer p.Close()
 			for {
 				s := p.Status(ctx)
 				switch {
@@ -54,7 +50,7 @@ func statusCommand(g *globals) *cobra.Command {
 				case <-time.After(time.Second):
 				}
 			}
-		},
+		}),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.Flags().BoolVar(&watch, "watch", false, "print again every second")

@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+
+	"github.com/waltide/waltide/internal/pipeline"
 )
 
 func teardownCommand(g *globals) *cobra.Command {
@@ -15,12 +17,7 @@ func teardownCommand(g *globals) *cobra.Command {
 		Example: `  waltide teardown                     # says what it would do
   waltide teardown --yes --drop-data`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			p, err := g.open(cmd.Context())
-			if err != nil {
-				return err
-			}
-			defer p.Close()
+		RunE: g.withPipeline(func(cmd *cobra.Command, p *pipeline.Pipeline, _ []string) error {
 			what := fmt.Sprintf("the slot %s, and the publication if waltide made it", p.Config.Name)
 			if dropData {
 				what += "; and the pipeline's mirrors, history, rollups and state in the ClickHouse database " + p.Store.Database
@@ -34,7 +31,7 @@ func teardownCommand(g *globals) *cobra.Command {
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "Dropped %s.\n", what)
 			return nil
-		},
+		}),
 	}
 	cmd.Flags().BoolVar(&yes, "yes", false, "do it")
 	cmd.Flags().BoolVar(&dropData, "drop-data", false, "also drop what the pipeline wrote to ClickHouse")

@@ -31,13 +31,8 @@ func verifyCommand(g *globals) *cobra.Command {
 			"If no pipeline is running, this command brings the copy up to date first.",
 		Example: `  waltide verify
   waltide verify --repair payments.transactions`,
-		RunE: func(cmd *cobra.Command, args []string) error {
+		RunE: g.withPipeline(func(cmd *cobra.Command, p *pipeline.Pipeline, args []string) error {
 			ctx, out := cmd.Context(), cmd.OutOrStdout()
-			p, err := g.open(ctx)
-			if err != nil {
-				return err
-			}
-			defer p.Close()
 			names, err := mirroredTables(p.Config, args)
 			if err == nil {
 				err = p.Store.Check(ctx)
@@ -78,7 +73,7 @@ func verifyCommand(g *globals) *cobra.Command {
 				return errFinding
 			}
 			return err
-		},
+		}),
 	}
 	cmd.Flags().BoolVar(&repair, "repair", false, "reload the tables and rebuild the rollups that differ, then verify again")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the report as JSON")
