@@ -87,7 +87,8 @@ func (s *session) adoptLeaves(ctx context.Context, t *table, r *route, current *
 		if !leaf.BornEmpty {
 			return s.loseAfterFlush(ctx, t, "a partition with rows was attached")
 		}
-		t.mirror.Table, t.deferred, t.dirty = t.mirror.Table.WithLeaf(leaf), nil, true
+		t.mirror.Table, t.dirty = t.mirror.Table.WithLeaf(leaf), true
+		s.outdate(t)
 	}
 	return nil
 }
@@ -113,7 +114,8 @@ func (s *session) evolve(ctx context.Context, t *table, change schema.Evolution)
 	if next == nil {
 		return nil
 	}
-	t.mirror.Table, t.deferred, t.dirty, s.changed = next, nil, true, true
+	t.mirror.Table, t.dirty, s.changed = next, true, true
+	s.outdate(t)
 	for _, note := range change.Notes {
 		s.notice(t, note, "applied")
 	}

@@ -125,8 +125,8 @@ func (s *session) takeRequests(ctx context.Context) error {
 }
 
 func (s *session) actOnAll(ctx context.Context, verdicts map[*table]verdict, objects sink.Objects) error {
-	for _, t := range s.sortedTables() {
-		v := verdicts[t]
+	tables := s.sortedTables()
+	for _, t := range tables {
 		if t.follows() && !objects.Intact(t.mirror) {
 			s.lose(t, replacedCopy)
 		} else if t.follows() && !objects.Complete(t.mirror.Table) {
@@ -134,6 +134,9 @@ func (s *session) actOnAll(ctx context.Context, verdicts map[*table]verdict, obj
 				return err
 			}
 		}
+	}
+	for _, t := range tables {
+		v := verdicts[t]
 		// The catalog may be ahead of the stream. The changes before it go into the copy as it is.
 		if t.follows() && t.load == nil && t.position.Applied.LSN < v.readAt && t.configured && s.alters(t, v) {
 			if t.deferred == nil {
@@ -152,6 +155,18 @@ func (s *session) actOnAll(ctx context.Context, verdicts map[*table]verdict, obj
 		return err
 	}
 	return s.settleDeferred(ctx)
+}
+
+// outdate is for a table that has changed since its deferred verdict was made. What that verdict found is still to be
+// dealt with, so the whole reading is given up and made again before any marker counts as passed.
+func (s *session) outdate(changed *table) {
+	if changed.deferred == nil {
+		return
+	}
+	for _, t := range s.tables {
+		t.deferred = nil
+	}
+	s.awaited, s.inspectAt = 0, time.Time{}
 }
 
 func (s *session) settleDeferred(ctx context.Context) error {

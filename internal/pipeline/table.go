@@ -145,7 +145,8 @@ func (s *session) enter(t *table, state sink.TableState, problem *fault.Error) {
 	if t.mirror.Stale {
 		t.pending = nil
 	}
-	t.deferred, t.due, t.dirty = nil, nil, true
+	t.due, t.dirty = nil, true
+	s.outdate(t)
 	s.urgent, s.inspectAt = true, time.Time{}
 	s.reroute()
 }

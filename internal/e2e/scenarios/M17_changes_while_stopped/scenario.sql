@@ -25,3 +25,10 @@ ALTER TABLE t ADD filled int; INSERT INTO t (id) VALUES (7); UPDATE t SET filled
 --! start
 --! same
 --! loads 4
+--! stop
+-- The NULL alters the copy while the rewrite still waits its turn.
+ALTER TABLE t ALTER filled DROP NOT NULL; UPDATE t SET filled = NULL WHERE id = 1;
+--! next
+ALTER TABLE t ALTER c TYPE bigint USING c + 1;
+--! start
+--! same
