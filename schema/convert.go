@@ -35,9 +35,11 @@ type Converter struct {
 	Column
 	source SourceType
 	// binary is true if a snapshot reads the column in the type's own binary form, and not as text.
-	binary  bool
-	mac     hash.Hash
-	scratch []byte
+	binary bool
+	// verbatim is true if the text is stored as it is, which is the commonest case.
+	verbatim bool
+	mac      hash.Hash
+	scratch  []byte
 }
 
 // Converters returns a converter for each of the table's columns.
@@ -57,6 +59,7 @@ func newConverter(column Column, source SourceType, hashKey string) Converter {
 	kind := column.Type.Kind
 	c.binary = !column.Hashed && !source.Array && kind == naturalType(source).Kind &&
 		(kind != String && kind != Decimal || source.Base == pgtype.ByteaOID)
+	c.verbatim = kind == String && !column.Hashed && !column.Type.Array && (source.Base != pgtype.ByteaOID || source.Array)
 	return c
 }
 
@@ -112,6 +115,10 @@ func (c *Converter) AppendCopied(v *Vector, field []byte) Misfit {
 // AppendText adds a value in PostgreSQL's text form. It always adds exactly one row.
 func (c *Converter) AppendText(v *Vector, text []byte) Misfit {
 	switch {
+	case c.verbatim:
+		v.data = appendString(v.data, text)
+		v.endValue()
+		return Fits
 	case c.mac != nil:
 		v.data = appendString(v.data, c.digest(text))
 		v.endValue()
@@ -126,7 +133,7 @@ func (c *Converter) appendScalar(v *Vector, text []byte) (misfit Misfit) {
 	data := v.data
 	switch c.Type.Kind {
 	case String:
-		if c.source.Base == pgtype.ByteaOID && c.source.Array == v.array {
+		if c.source.Base == pgtype.ByteaOID {
 			data, misfit = parseBytea(data, text)
 		} else {
 			data = appendString(data, text)

@@ -13,15 +13,24 @@ import (
 	"github.com/waltide/waltide/schema"
 )
 
-// CreateShadow makes an empty table for a load, and returns its UUID. objects may be a moment old.
-func (s *Store) CreateShadow(ctx context.Context, table *schema.Table, objects Objects) (string, error) {
+// Nobody reads a shadow, so a large one merges many parts at a time. Merging them as they come would write each row
+// several times over while the load runs.
+const largeLoad = 64 << 20
+
+// CreateShadow makes an empty table for a load, and notes it there. objects may be a moment old.
+func (s *Store) CreateShadow(ctx context.Context, load *Load, objects Objects) error {
+	table := load.Table
 	if _, exists := objects[Shadow(table)]; exists {
 		if err := s.DropShadow(ctx, table); err != nil {
-			return "", err
+			return err
 		}
 	}
-	id := uuid.NewString()
-	return id, s.Exec(ctx, s.createVersions(table, Quote(Shadow(table))+" UUID "+Literal(id)))
+	load.UUID, load.MergesSeldom = uuid.NewString(), load.Total > largeLoad
+	statements := []string{s.createVersions(table, Quote(Shadow(table))+" UUID "+Literal(load.UUID))}
+	if load.MergesSeldom {
+		statements = append(statements, "ALTER TABLE "+Quote(Shadow(table))+" MODIFY SETTING min_parts_to_merge_at_once = 32")
+	}
+	return s.Exec(ctx, statements...)
 }
 
 // DropShadow removes an unfinished load, or the old copy after a swap.
@@ -90,6 +99,9 @@ func (s *Store) Swap(ctx context.Context, mirror Mirror, objects Objects, descri
 		statements = append(statements, "RENAME TABLE "+Quote(shadow)+" TO "+Quote(versions))
 	}
 	statements = append(statements, s.CreateView(table, description))
+	if load.MergesSeldom {
+		statements = append(statements, "ALTER TABLE "+Quote(versions)+" RESET SETTING min_parts_to_merge_at_once")
+	}
 	if replaces {
 		statements = append(statements, "DROP TABLE IF EXISTS "+Quote(shadow))
 	}

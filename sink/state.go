@@ -118,6 +118,8 @@ func (m Mirror) Latest() *schema.Table {
 type Load struct {
 	Table *schema.Table `json:"table"`
 	UUID  string        `json:"uuid"`
+	// MergesSeldom is true if the shadow has a merge setting that the swap must take off.
+	MergesSeldom bool `json:"merges_seldom,omitempty"`
 	// Start is the position of the copy's first snapshot.
 	Start pglogrepl.LSN `json:"start"`
 	// Done holds the finished page ranges, each from its first page up to but not including its last.

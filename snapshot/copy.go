@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -26,14 +25,12 @@ type Job struct {
 	Horizon time.Time
 	// Write stores a block. It is called from several goroutines, and must not keep the block.
 	Write func(context.Context, *schema.Block) error
-
-	parsers sync.Pool
 }
 
 // Copy reads the pages that are not done, in parallel. It calls finished once a range's rows have been written.
 func (r *Reader) Copy(ctx context.Context, job *Job, layout Layout, done []Range, finished func(pages Range, rows int64)) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(cap(r.blocks))
+	group.SetLimit(cap(r.parsers))
 	for _, pages := range layout.split(done, int64(r.limits.RangeBytes)) {
 		group.Go(func() error {
 			started := time.Now()
@@ -70,17 +67,16 @@ func (r *Reader) CopyKeys(ctx context.Context, job *Job, keys [][]string) error 
 }
 
 func (r *Reader) copyWhere(ctx context.Context, job *Job, condition string) (rows int64, err error) {
+	var parser *copyParser
 	select {
-	case r.blocks <- struct{}{}:
-		defer func() { <-r.blocks }()
+	case parser = <-r.parsers:
+		defer func() { r.parsers <- parser }()
 	case <-ctx.Done():
 		return 0, ctx.Err()
 	}
-	parser, _ := job.parsers.Get().(*copyParser)
-	if parser == nil {
+	if parser == nil || parser.table != job.Table || parser.stamp != job.Stamp {
 		parser = newCopyParser(job.Table, job.HashKey, job.Stamp)
 	}
-	defer job.parsers.Put(parser)
 	for err = errYielded; errors.Is(err, errYielded); {
 		parser.reset()
 		err = r.InSnapshot(ctx, func(tx pgx.Tx) error { return r.copyInTransaction(ctx, tx, job, parser, condition) })

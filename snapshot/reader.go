@@ -26,8 +26,8 @@ type Reader struct {
 	limits   config.Snapshot
 	// conns holds a place for each worker; nil is not connected yet.
 	conns chan *pgx.Conn
-	// blocks has one place more than conns, so that an insert overlaps the next read.
-	blocks chan struct{}
+	// parsers holds the buffers, nil at first. It has one place more than conns, so that an insert overlaps the next read.
+	parsers chan *copyParser
 
 	mu sync.Mutex
 	// paidUntil is when the bytes read so far are within the rate limit.
@@ -38,11 +38,13 @@ type Reader struct {
 func NewReader(connect func(context.Context) (*pgx.Conn, error), snapshot string, limits config.Snapshot) *Reader {
 	r := &Reader{
 		connect: connect, snapshot: snapshot, limits: limits,
-		conns: make(chan *pgx.Conn, limits.Workers), blocks: make(chan struct{}, limits.Workers+1),
+		conns: make(chan *pgx.Conn, limits.Workers), parsers: make(chan *copyParser, limits.Workers+1),
 	}
 	for range limits.Workers {
 		r.conns <- nil
+		r.parsers <- nil
 	}
+	r.parsers <- nil
 	return r
 }
 

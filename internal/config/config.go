@@ -81,7 +81,7 @@ func Default() *Config {
 		Name:     "waltide",
 		Listen:   "127.0.0.1:8321",
 		Batch:    Batch{MaxBytes: 16 << 20, Interval: Duration(60 * time.Millisecond)},
-		Snapshot: Snapshot{Workers: 2, RangeBytes: 24 << 20},
+		Snapshot: Snapshot{Workers: 2, RangeBytes: 16 << 20},
 		Alerts:   Alerts{Lag: Duration(5 * time.Minute), Retained: 10 << 30},
 	}
 }

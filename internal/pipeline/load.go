@@ -222,13 +222,11 @@ func (l *load) mapAt(shape *schema.Shape) *schema.Table {
 	return table
 }
 
-func (s *session) copyTable(l *load) (err error) {
+func (s *session) copyTable(l *load) error {
 	ctx, table := l.ctx, l.job.Table
 	progress := sink.Load{Start: l.snapshotLSN(), StartedAt: time.Now(), Horizon: l.horizon}
 	if l.resumed {
 		progress = *l.earlier
-	} else if progress.UUID, err = s.Store.CreateShadow(ctx, table, l.objects); err != nil {
-		return err
 	}
 	layout, err := l.reader.Measure(ctx, table.Source)
 	if err != nil {
@@ -237,6 +235,8 @@ func (s *session) copyTable(l *load) (err error) {
 	progress.Table, progress.Bytes, progress.Total = table, layout.Bytes(progress.Done...), layout.Total()
 	if l.resumed {
 		s.Log.Info("resuming a copy", zap.Stringer("table", l.name), zap.Int64("rows_done", progress.Rows))
+	} else if err := s.Store.CreateShadow(ctx, &progress, l.objects); err != nil {
+		return err
 	}
 	s.report(l, func() { l.progress = new(progress) })
 	return l.reader.Copy(ctx, l.job, layout, progress.Done, func(pages snapshot.Range, rows int64) {
