@@ -71,8 +71,11 @@ func (r *Reader) Audit(ctx context.Context, rollup string, turn int) (Audit, err
 		if now, unsettled = r.settled(ctx, rollup); unsettled != nil {
 			return audit, unsettled
 		}
-		if now.Layout.Build != first.Layout.Build || !now.mirror.Expired.Equal(first.mirror.Expired) {
+		if now.Layout.Build != first.Layout.Build {
 			return audit, ErrNotBuilt
+		}
+		if !now.mirror.Expired.Equal(first.mirror.Expired) { // rows may have gone under it, which happens once a day
+			return r.Audit(ctx, rollup, turn)
 		}
 	}
 	return audit, err
