@@ -122,10 +122,26 @@ func (b *tab) locate(selector, text string) (x, y float64) {
 	return x, y
 }
 
-// click uses the mouse, and so fails on what is hidden or covered.
+// click uses the mouse, and so fails on what is hidden or covered. A banner can move the page between aiming and
+// clicking, so a click that lands elsewhere is swallowed and made again.
 func (b *tab) click(selector, text string) {
 	b.t.Helper()
-	b.do(chromedp.MouseClickXY(b.locate(selector, text)))
+	eventually(b.t, func() string {
+		x, y := b.locate(selector, text)
+		b.script(`((selector, text) => {
+			window.missed = true;
+			addEventListener("click", (event) => {
+				const hit = event.target.closest(selector);
+				window.missed = !hit || !!text && hit.innerText.trim() !== text;
+				if (window.missed) event.stopImmediatePropagation(), event.preventDefault();
+			}, {capture: true, once: true});
+		})(%s, %s)`, selector, text)
+		b.do(chromedp.MouseClickXY(x, y))
+		if b.script("window.missed") == "true" {
+			return fmt.Sprintf("clicks keep missing %s %q", selector, text)
+		}
+		return ""
+	})
 }
 
 // press sends keys to an element.

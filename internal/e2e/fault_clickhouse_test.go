@@ -31,7 +31,7 @@ func TestF2LongOutageBacksOffInBoundedMemory(t *testing.T) {
 	clickhouse := r.newLink(&r.clickhouseAs)
 	r.startLedger("")
 	stop := r.traffic()
-	r.awaitLog("trying again", clickhouse.cut)
+	r.awaitLog("warn\tinterrupted; trying again", clickhouse.cut)
 	outage := scale(4*time.Second, 3*time.Minute)
 	time.Sleep(outage)
 
