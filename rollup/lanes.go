@@ -135,6 +135,9 @@ func (s *lanes) startSweep(ctx context.Context, state *sink.State, hasWork bool)
 	s.cut = s.sealable()
 	cut, this := s.cut, &sweep{to: s.live, gen: s.nextGen(), started: time.Now(), done: make(chan error, 1)}
 	s.sweeping = this
+	if !s.record.awaited(s.live.Watermark, s.live.Synced) { // nobody waits, so leave a core to the live lane
+		ctx = context.WithValue(ctx, unhurried{}, true)
+	}
 	go func() {
 		var err error
 		if hasWork || cut.After(sealed) {
@@ -205,7 +208,7 @@ func nextStart(started time.Time, period time.Duration, state *sink.State) time.
 	if state.LagSeconds > backlogSeconds {
 		return started.Add(5 * max(period, took))
 	}
-	return started.Add(max(period, took+took/4))
+	return started.Add(max(period, took+took/8))
 }
 
 func formatDay(day time.Time) string {

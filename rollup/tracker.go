@@ -178,12 +178,19 @@ func (t *tracker) nextGen() uint64 {
 	return t.gen
 }
 
+// unhurried marks the context of statements that are to run on one thread.
+type unhurried struct{}
+
 // exec runs statements under the lane's own query ID. The server refuses an ID that is in use, so a statement that a
 // killed process left running cannot write over newer figures.
 func (t *tracker) exec(ctx context.Context, in lane, statements ...string) error {
+	settings := clickhouse.Settings{"optimize_on_insert": 0}
+	if ctx.Value(unhurried{}) != nil {
+		settings["max_threads"] = 1
+	}
 	ctx = clickhouse.Context(ctx,
 		clickhouse.WithQueryID(fmt.Sprintf("waltide/%s/%s/%s/%s", t.store.Database, t.store.Pipeline, t.rollup.Name, in)),
-		clickhouse.WithSettings(clickhouse.Settings{"optimize_on_insert": 0}))
+		clickhouse.WithSettings(settings))
 	for _, statement := range statements {
 		err := backoff.Retry(func() error {
 			err := t.store.Conn.Exec(ctx, statement)

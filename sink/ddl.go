@@ -54,22 +54,24 @@ func (s *Store) CreateVersions(table *schema.Table, name string) string {
 
 func (s *Store) createVersions(table *schema.Table, target string) string {
 	// Rollups find new versions, and look-ups find keys, without the help of the sort key.
-	indexes := []string{"INDEX _cdc_by_version _cdc_version TYPE minmax GRANULARITY 1"}
+	indexes := []string{"INDEX _cdc_by_version _cdc_version TYPE minmax GRANULARITY 4"}
+	partition, tuning := "", ""
 	if !slices.Equal(table.SortKey, table.Key) {
 		indexes = append(indexes, keyIndex(table))
+		// Look-ups and rollups read a few rows here and there, and pay for each whole granule that they touch.
+		tuning = ", index_granularity = 1024, min_compress_block_size = 8192"
 	}
-	partition := ""
 	if table.Time >= 0 {
 		partition = "\nPARTITION BY " + month(table.Columns[table.Time])
 	}
 	return fmt.Sprintf("CREATE TABLE %s (%s,\n%s,\n%s)\nENGINE = ReplacingMergeTree(_cdc_version, _cdc_deleted)%s\nORDER BY (%s)\n"+
 		"SETTINGS allow_nullable_key = 1, %s\nCOMMENT %s",
 		target, list(table.Columns, definition), metaColumns, strings.Join(indexes, ", "), partition,
-		Names(table.Pick(table.SortKey)), settings(table), Literal(s.Owner()))
+		Names(table.Pick(table.SortKey)), settings(table)+tuning, Literal(s.Owner()))
 }
 
 func keyIndex(table *schema.Table) string {
-	return "INDEX _cdc_by_key " + Quote(table.Columns[table.Key[0]].Name) + " TYPE minmax GRANULARITY 1"
+	return "INDEX _cdc_by_key " + Quote(table.Columns[table.Key[0]].Name) + " TYPE minmax GRANULARITY 4"
 }
 
 // createLog makes the history or the journal. Neither is partitioned, so that one block lands whole or not at all.
