@@ -38,16 +38,18 @@ LEFT JOIN pg_publication_rel r ON r.prpubid = p.oid AND r.prrelid = c.oid`
 	inSchemaPublication = `EXISTS (SELECT FROM pg_publication_namespace WHERE pnpubid = p.oid AND pnnspid = n.oid)`
 
 	// A partition was created as one if some column's row dates from the same command as its system columns'.
+	// It brought no rows if that holds for it and for each table between it and the root.
 	heapsQuery = `
-WITH RECURSIVE tree(root, oid, attached) AS (
-	SELECT oid, oid, '' FROM unnest($1::oid[]) oid UNION ALL
-	SELECT t.root, i.inhrelid, t.attached || i.xmin || ':' FROM tree t
+WITH RECURSIVE tree(root, oid, attached, born) AS (
+	SELECT oid, oid, '', true FROM unnest($1::oid[]) oid UNION ALL
+	SELECT t.root, i.inhrelid, t.attached || i.xmin || ':', t.born AND EXISTS (
+		SELECT FROM pg_attribute a JOIN pg_attribute s ON s.attrelid = a.attrelid AND s.attnum = -1
+		WHERE a.attrelid = i.inhrelid AND a.attnum > 0 AND a.xmin = s.xmin AND a.cmin = s.cmin)
+	FROM tree t
 	JOIN pg_class parent ON parent.oid = t.oid AND parent.relkind = 'p' JOIN pg_inherits i ON i.inhparent = t.oid)
 SELECT t.root, c.oid, format('%I.%I', n.nspname, c.relname), c.relkind::text, c.relpersistence = 'p', c.relreplident::text,
 	c.relfilenode, t.attached, greatest(c.reltuples, 0)::int8,
-	c.relispartition AND c.relfilenode = c.oid AND EXISTS (
-		SELECT FROM pg_attribute a JOIN pg_attribute s ON s.attrelid = a.attrelid AND s.attnum = -1
-		WHERE a.attrelid = c.oid AND a.attnum > 0 AND a.xmin = s.xmin AND a.cmin = s.cmin),
+	c.relispartition AND c.relfilenode = c.oid AND t.born,
 	(SELECT json_object_agg(attname, array_to_string(attmissingval, '')) FROM pg_attribute
 		WHERE attrelid = c.oid AND atthasmissing AND NOT attisdropped),
 	(SELECT json_agg(json_build_object('primary', i.indisprimary, 'identity', i.indisreplident, 'columns', k.names,

@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pglogrepl"
 
+	"github.com/waltide/waltide/internal/fault"
 	"github.com/waltide/waltide/schema"
 )
 
@@ -66,11 +67,27 @@ func (s *Store) ForgetKeys(ctx context.Context, table *schema.Table, hashKey str
 
 // CarryFrozen copies the rows behind the horizon from the old copy into the shadow. A column that is new to them
 // is NULL or zero, and so is a value that its new type cannot hold.
-func (s *Store) CarryFrozen(ctx context.Context, old *schema.Table, load *Load) error {
-	kept := slices.DeleteFunc(slices.Clone(load.Table.Columns), func(c schema.Column) bool { return old.ColumnByID(c.ID) == nil })
+func (s *Store) CarryFrozen(ctx context.Context, mirror Mirror) error {
+	old, load := mirror.Table, mirror.Load
+	exact := func(c schema.Column) bool {
+		return old.ColumnByID(c.ID) != nil && c.Type.Holds(old.ColumnByID(c.ID).Type)
+	}
+	if slices.ContainsFunc(load.Table.Pick(load.Table.Key), func(c schema.Column) bool { return !exact(c) }) {
+		// Rows that are past their ttl may as well go now.
+		rows, err := s.CountBehind(ctx, old, load.Horizon)
+		if err != nil || rows == 0 || !mirror.Expired.Before(load.Horizon) {
+			return err
+		}
+		return fault.New("the key of %s, or its hashing, has changed, and its %d frozen rows have no value for the new one", old.Source.Name, rows).
+			WithFix("undo the change; or give the frozen rows up by removing freeze_after, restarting, and running `waltide resync --yes '%s'`", old.Source.Name)
+	}
+	kept := slices.DeleteFunc(slices.Clone(load.Table.Columns), func(c schema.Column) bool {
+		before := old.ColumnByID(c.ID)
+		return before == nil || !exact(c) && (c.Type.Array || before.Type.Array)
+	})
 	values := list(kept, func(c schema.Column) string {
 		before := old.ColumnByID(c.ID)
-		if c.Type.Holds(before.Type) || c.Type.Array {
+		if exact(c) {
 			return Quote(before.Name)
 		}
 		plain := c.Type.Wire()
@@ -116,8 +133,11 @@ func (s *Store) Swap(ctx context.Context, mirror Mirror, objects Objects, descri
 			statements = append(statements, "RENAME TABLE "+Quote(History(old))+" TO "+Quote(History(table)))
 		}
 	}
-	if err := s.Exec(ctx, statements...); err != nil || old == nil && !table.History {
+	if err := s.Exec(ctx, statements...); err != nil {
 		return true, err
+	}
+	if old == nil && !table.History {
+		return true, s.forgetRejects(ctx, table, schema.Version{LSN: load.Start})
 	}
 	if err := s.settleHistory(ctx, table, schema.Version{LSN: load.Start}); err != nil || old == nil || !mirror.Gap && old.History {
 		return true, err

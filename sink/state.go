@@ -1,6 +1,7 @@
 package sink
 
 import (
+	"cmp"
 	"sync"
 	"time"
 
@@ -86,6 +87,8 @@ type Mirror struct {
 	State TableState `json:"state"`
 	// Table is nil until the first load has finished.
 	Table *schema.Table `json:"table,omitempty"`
+	// Planned is the last mapping until then. It keeps a column that is renamed meanwhile excluded or hashed.
+	Planned *schema.Table `json:"planned,omitempty"`
 	// UUID identifies the ClickHouse table that holds Table's rows.
 	UUID string `json:"uuid,omitempty"`
 	// Unsettled is true while the ClickHouse objects may still have an earlier shape than Table.
@@ -111,7 +114,7 @@ func (m Mirror) Latest() *schema.Table {
 	if m.Table == nil && m.Load != nil {
 		return m.Load.Table
 	}
-	return m.Table
+	return cmp.Or(m.Table, m.Planned)
 }
 
 // Load is an unfinished copy in the table's shadow.

@@ -71,14 +71,14 @@ func TestVerifyAndCheckFindNothingUnderLiveWrites(t *testing.T) {
 	go func() {
 		var err error
 		for i := 0; err == nil && ctx.Err() == nil; i++ {
-			_, err = conn.Exec(t.Context(), fmt.Sprintf(`UPDATE payments SET cents = cents + 1, at = at - interval '1 hour' WHERE id = %d;
-				DELETE FROM payments WHERE id = %d; INSERT INTO payments VALUES (%d, now(), 'b', 'EUR', 1, 1)`, i*37%5000, i*91%5000, 10000+i))
+			_, err = conn.Exec(t.Context(), fmt.Sprintf(`UPDATE payments SET cents = cents + 1, at = at - interval '1 hour' WHERE id BETWEEN %d AND %[1]d + %d;
+				DELETE FROM payments WHERE id = %d; INSERT INTO payments VALUES (%d, now(), 'b', 'EUR', 1, 1)`, i*37%5000, scale(0, 20), i*91%5000, 10000+i))
 			time.Sleep(2 * time.Millisecond)
 		}
 		ended <- err
 	}()
 	var inFlight uint64
-	for range 3 {
+	for range scale(3, 20) {
 		inFlight += r.verifyReport(0).Tables[0].InFlight
 		r.expect(0, []string{"check"})
 	}

@@ -46,7 +46,10 @@ func (s *session) assignRoutes() {
 	}
 	for _, t := range s.tables {
 		if t.follows() {
-			s.route(t.mirror.Table.Source.OID).table = t
+			// A copy that is being replaced gives way to one that has taken its source table over.
+			if r := s.route(t.mirror.Table.Source.OID); r.table == nil || t.load == nil {
+				r.table = t
+			}
 		} else if t.load != nil && t.load.earlier != nil {
 			s.route(t.load.earlier.Table.Source.OID).table = t
 		}
@@ -216,6 +219,7 @@ func (s *session) truncate(ctx context.Context, t *table, stamp schema.Stamp) er
 	if err := s.flush(ctx); err != nil || !t.follows() {
 		return err
 	}
+	t.position.Written.Ordinal = 0 // after a crash, the row of that version need not be there
 	if err := s.save(ctx); err != nil {
 		return err
 	}

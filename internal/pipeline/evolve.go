@@ -114,6 +114,17 @@ func (s *session) evolve(ctx context.Context, t *table, change schema.Evolution)
 	if next == nil {
 		return nil
 	}
+	for _, id := range change.NewLabels {
+		column := *old.ColumnByID(id)
+		renamed, err := s.Store.HasOtherLabels(ctx, old, column, next.Source.Attribute(column.Attribute).Type.Labels)
+		if err != nil {
+			return err
+		}
+		if renamed {
+			s.reload(t, schema.Evolution{Reload: "an enum label of column " + column.Name + " may have been renamed", Gap: true}, false)
+			return nil
+		}
+	}
 	t.mirror.Table, t.dirty, s.changed = next, true, true
 	s.outdate(t)
 	for _, note := range change.Notes {
@@ -128,19 +139,7 @@ func (s *session) evolve(ctx context.Context, t *table, change schema.Evolution)
 			return err
 		}
 	}
-	if s.newWriter(t); !t.follows() {
-		return nil
-	}
-	for _, id := range change.NewLabels {
-		column := *next.ColumnByID(id)
-		renamed, err := s.Store.HasOtherLabels(ctx, next, column, next.Source.Attribute(column.Attribute).Type.Labels)
-		if err != nil {
-			return err
-		}
-		if renamed {
-			s.reload(t, schema.Evolution{Reload: "an enum label of column " + column.Name + " may have been renamed", Gap: true}, false)
-		}
-	}
+	s.newWriter(t)
 	return nil
 }
 

@@ -85,6 +85,10 @@ func (s *session) discover() {
 			continue
 		}
 		for _, old := range s.tables {
+			// A renamed table keeps what the config's column names have stood for.
+			if latest, shape := old.mirror.Latest(), s.reading.Shapes[t.name]; latest != nil && shape != nil && latest.Source.OID == shape.OID {
+				t.mirror.Planned = latest
+			}
 			gone := !old.configured || old.settings.FromPattern && s.reading.Shapes[old.name] == nil
 			if gone && old.load == nil && old.mirror.Table != nil && old.mirror.Table.Name == t.settings.As && t.mirror.Table == nil {
 				t.mirror, t.position = old.mirror, old.position

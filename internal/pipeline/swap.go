@@ -40,7 +40,7 @@ func (s *session) finishLoads(ctx context.Context) error {
 			running++
 			// History and touched keys need the stream up to the snapshot.
 			_, done, err := l.news()
-			if done && (err != nil || s.end >= l.snapshotLSN() || !l.resumed && (!t.follows() || !t.mirror.Table.History)) {
+			if done && !s.followedByAnother(t) && (err != nil || s.end >= l.snapshotLSN() || !l.resumed && (!t.follows() || !t.mirror.Table.History)) {
 				finished = append(finished, t)
 			}
 		}
@@ -58,7 +58,7 @@ func (s *session) finishLoads(ctx context.Context) error {
 			err = s.rereadTouched(ctx, l)
 		}
 		if err == nil && !l.horizon.IsZero() {
-			err = s.Store.CarryFrozen(ctx, t.mirror.Table, t.mirror.Load)
+			err = s.Store.CarryFrozen(ctx, t.mirror)
 		}
 		if err != nil {
 			if err := s.failLoad(t, err); err != nil {
@@ -80,6 +80,17 @@ func (s *session) finishLoads(ctx context.Context) error {
 		return err
 	}
 	return s.swap(ctx, complete)
+}
+
+// followedByAnother reports whether a renamed table's old copy has yet to reach the rename. Only one copy can take
+// a table's changes.
+func (s *session) followedByAnother(t *table) bool {
+	for _, other := range s.tables {
+		if other != t && other.follows() && other.load == nil && other.mirror.Table.Source.OID == t.load.oid {
+			return true
+		}
+	}
+	return false
 }
 
 // swap puts complete loads in place. That they are complete has been stored, so a crash only repeats this.

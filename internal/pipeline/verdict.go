@@ -111,6 +111,9 @@ func (s *session) act(ctx context.Context, t *table, v verdict) (err error) {
 	if err != nil || t.mirror.State != sink.Loading {
 		return err
 	}
+	if t.mirror.Table == nil {
+		t.mirror.Planned, t.dirty = v.fresh, true
+	}
 	// The load's own slot, made afterwards, waits out the writers that began before the table was published.
 	published := v.fresh.Source.Membership != ""
 	if !published {

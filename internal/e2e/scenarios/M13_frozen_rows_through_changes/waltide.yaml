@@ -1,0 +1,1 @@
+tables: [{name: t, time: day, freeze_after: 1 year}]

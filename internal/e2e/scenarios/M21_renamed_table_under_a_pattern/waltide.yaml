@@ -1,0 +1,2 @@
+batch: {max_bytes: 20KB}
+tables: [{name: public.*, exclude: cvv}]
