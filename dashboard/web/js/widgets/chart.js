@@ -195,7 +195,9 @@ export class Chart {
       h("ul", {}, series.map(({ label, text }, i) => h("li", {}, dot(`series-${i}`), label, h("b", {}, text(index))))),
       note?.(index) && h("p", {}, note(index)));
     const x = this.#plot.over.offsetLeft + this.#plot.valToPos(index, "x");
-    this.#tooltip.style.left = `${Math.max(0, x > this.#holder.clientWidth / 2 ? x - this.#tooltip.offsetWidth - 14 : x + 14)}px`;
+    const width = this.#tooltip.offsetWidth;
+    // The percentage keeps it inside the chart when the window narrows.
+    this.#tooltip.style.left = `clamp(0px, ${x > this.#holder.clientWidth / 2 ? x - width - 14 : x + 14}px, 100% - ${width}px)`;
   }
 }
 
