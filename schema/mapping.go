@@ -20,8 +20,9 @@ type Mapping struct {
 	HashKey string
 	// Previous is the table's earlier mapping, if any. Column IDs and the config's names carry over from it.
 	Previous *Table
-	// Repetitive names the text columns to store as LowCardinality, if they are new.
+	// Repetitive names the text columns to store as LowCardinality, if they are new or this is the FirstCopy.
 	Repetitive []string
+	FirstCopy  bool
 }
 
 // mapper builds one Table and gathers the config's mistakes.
@@ -116,7 +117,7 @@ func (b *mapper) columnType(a Attribute, hashed, isKey bool, override string, be
 		t = b.overridden(a, natural, isKey, override)
 		lossy = t.Nullable || t.Kind != String && (numeric || t.Kind != natural.Kind)
 	case t.Kind == String && !t.Array && (isText(a.Type.Base) || a.Type.Base == pgtype.BPCharOID):
-		if t.LowCardinality = !isKey && slices.Contains(b.Repetitive, a.Name); before != nil {
+		if t.LowCardinality = !isKey && slices.Contains(b.Repetitive, a.Name); before != nil && !b.FirstCopy {
 			t.LowCardinality = before.Type.LowCardinality
 		}
 	}

@@ -103,6 +103,7 @@ func (s *session) launch(ctx context.Context) error {
 				}
 			}
 		}
+		l.mapping.FirstCopy = t.mirror.Table == nil
 		l.ctx, l.cancel = context.WithCancel(ctx)
 		t.load, t.due, loads = l, nil, append(loads, l)
 	}
@@ -212,7 +213,7 @@ func (l *load) mapAt(shape *schema.Shape) *schema.Table {
 	}
 	// With the same shape and the same files, a row that has not been touched since is where it was.
 	again := l.mapping
-	again.Previous = l.earlier.Table
+	again.Previous, again.FirstCopy = l.earlier.Table, false
 	if same, err := again.Map(shape); err == nil {
 		if change := schema.Evolve(l.earlier.Table, same, again.HashKey); change.Next == nil && change.Reload == "" {
 			l.resumed = true
