@@ -23,6 +23,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	testdb.ForgetPipeline()
 	defer servers.Close()
 	dir := must(os.MkdirTemp("", "waltide-dashboard"))
 	defer os.RemoveAll(dir)

@@ -35,6 +35,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	testdb.ForgetPipeline()
 	// Most tests mostly wait, so more of them than cores can run at once.
 	if err := flag.Set("test.parallel", "6"); err != nil {
 		panic(err)
