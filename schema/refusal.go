@@ -52,7 +52,6 @@ func (h heap) logs(column string) bool {
 
 // judge chooses the key, and sets Refusal if the table cannot be mirrored exactly.
 func (t *catalogTable) judge(publication string) {
-	t.FullIdentity = t.root.identity == "f"
 	var key []string
 	if index := t.root.key(); index != nil {
 		key, t.KeyStamp = index.Columns, index.Stamp
@@ -62,7 +61,6 @@ func (t *catalogTable) judge(publication string) {
 	}
 	keyRefusal := t.judgeHeap(t.root, key)
 	for _, h := range t.heaps {
-		t.FullIdentity = t.FullIdentity && h.identity == "f"
 		if refusal := t.judgeHeap(h, key); keyRefusal == nil {
 			keyRefusal = refusal
 		}

@@ -37,10 +37,8 @@ type Shape struct {
 	// BlocksWrites is true if the application's updates fail while the table is published.
 	BlocksWrites bool `json:"-"`
 	// Owned is true if the connected role may publish the table.
-	Owned bool `json:"-"`
-	// FullIdentity is true if every leaf logs whole old rows.
-	FullIdentity bool  `json:"-"`
-	Rows         int64 `json:"-"` // the planner's estimate
+	Owned bool  `json:"-"`
+	Rows  int64 `json:"-"` // the planner's estimate
 }
 
 // Attribute is a live column of a source table.
